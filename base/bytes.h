@@ -1,0 +1,54 @@
+/* Comparing bytes, and a buffer that grows. */
+#ifndef WEIR_BASE_BYTES_H
+#define WEIR_BASE_BYTES_H
+#include "base/memory.h"
+#include "weir.h"
+
+/* Both take null for empty. */
+static inline bool weir_bytes_equal(weir_bytes a, weir_bytes b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static inline int weir_bytes_compare(weir_bytes a, weir_bytes b)
+{
+    size_t shared = WEIR_MIN(a.size, b.size);
+    int order = shared ? memcmp(a.data, b.data, shared) : 0;
+    return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+/* Starts as zeros. Set `size` to 0 to reuse it. */
+typedef struct {
+    uint8_t *data;
+    size_t size;
+    size_t capacity;
+} weir_buffer;
+
+/* Adds `size` bytes at the end, for the caller to fill. */
+static inline uint8_t *weir_buffer_extend(weir_buffer *buffer, size_t size)
+{
+    if (!buffer->data || size > buffer->capacity - buffer->size)
+        buffer->data = weir_reserve(buffer->data, &buffer->capacity, buffer->size + size, 1);
+    buffer->size += size;
+    return buffer->data + buffer->size - size;
+}
+
+static inline void weir_buffer_append(weir_buffer *buffer, weir_bytes bytes)
+{
+    uint8_t *end = weir_buffer_extend(buffer, bytes.size);
+    if (bytes.size)
+        memcpy(end, bytes.data, bytes.size);
+}
+
+/* Never null. */
+static inline weir_bytes weir_buffer_bytes(const weir_buffer *buffer)
+{
+    return buffer->data ? (weir_bytes){buffer->data, buffer->size} : (weir_bytes){"", 0};
+}
+
+static inline void weir_buffer_free(weir_buffer *buffer)
+{
+    free(buffer->data);
+    *buffer = (weir_buffer){0};
+}
+#endif

@@ -1,0 +1,9 @@
+#ifndef WEIR_BASE_CLOCK_H
+#define WEIR_BASE_CLOCK_H
+#include <stdint.h>
+
+/* For deadlines: never goes back. */
+int64_t weir_now_ms(void);
+/* Since 1970. */
+int64_t weir_wall_ms(void);
+#endif

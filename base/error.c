@@ -1,0 +1,46 @@
+#include "base/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+bool weir_error_set(weir_error *err, weir_error_kind kind, const char *format, ...)
+{
+    /* Built apart, since an argument may be the old message. */
+    weir_error made = {.kind = kind};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(made.message, sizeof made.message, format, arguments);
+    va_end(arguments);
+    *err = made;
+    return false;
+}
+
+static weir_error_kind kind_of_errno(int code)
+{
+    if (code == ENOSPC || code == EDQUOT)
+        return WEIR_ERROR_DISK_FULL;
+    return code == ENOENT ? WEIR_ERROR_NOT_FOUND : WEIR_ERROR_FAILED;
+}
+
+bool weir_error_system(weir_error *err, int code, const char *format, ...)
+{
+    char doing[sizeof err->message];
+    char reason[128];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(doing, sizeof doing, format, arguments);
+    va_end(arguments);
+    return weir_error_set(err, kind_of_errno(code), "%s: %s", doing,
+                          strerror_r(code, reason, sizeof reason));
+}
+
+bool weir_error_wrap(weir_error *err, const char *format, ...)
+{
+    char prefix[sizeof err->message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(prefix, sizeof prefix, format, arguments);
+    va_end(arguments);
+    return weir_error_set(err, err->kind, "%s: %s", prefix, err->message);
+}

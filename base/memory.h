@@ -1,0 +1,26 @@
+/* Allocation that does not fail: without memory the process aborts, which loses nothing that was
+ * committed. Release everything with free(). */
+#ifndef WEIR_BASE_MEMORY_H
+#define WEIR_BASE_MEMORY_H
+#include <stdlib.h>
+
+#include "weir.h"
+
+#define WEIR_COUNT(array) (sizeof(array) / sizeof(array)[0])
+#define WEIR_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define WEIR_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define WEIR_KIB ((size_t)1 << 10)
+#define WEIR_MIB ((size_t)1 << 20)
+#define WEIR_NEVER_NULL __attribute__((returns_nonnull))
+
+/* `count` zeroed items. */
+void *weir_alloc(size_t count, size_t size) WEIR_NEVER_NULL;
+/* New items are not zeroed. */
+void *weir_resize(void *items, size_t count, size_t size) WEIR_NEVER_NULL;
+/* Returns `items`, with room for at least `needed`; it grows by doubling. */
+void *weir_reserve(void *items, size_t *capacity, size_t needed, size_t size) WEIR_NEVER_NULL;
+char *weir_copy_text(const char *text) WEIR_NEVER_NULL;
+char *weir_format(const char *format, ...) WEIR_PRINTF(1, 2) WEIR_NEVER_NULL;
+/* Aborts if a library's allocation gave NULL. */
+void *weir_allocated(void *memory) WEIR_NEVER_NULL;
+#endif

@@ -1,0 +1,105 @@
+#include "base/thread.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "base/clock.h"
+
+pthread_t weir_thread_start(const char *name, void *(*run)(void *), void *argument)
+{
+    pthread_t thread;
+    int code = pthread_create(&thread, NULL, run, argument);
+    if (code != 0) {
+        weir_error err;
+        weir_error_system(&err, code, "start thread %s", name);
+        fprintf(stderr, "weir: %s; raise the limit on processes (ulimit -u)\n", err.message);
+        abort();
+    }
+    pthread_setname_np(thread, name);
+    return thread;
+}
+
+void weir_condition_init(pthread_cond_t *condition)
+{
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+bool weir_condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline_ms)
+{
+    struct timespec deadline = {.tv_sec = deadline_ms / 1000,
+                                .tv_nsec = deadline_ms % 1000 * 1000000};
+    return pthread_cond_timedwait(condition, mutex, &deadline) == 0;
+}
+
+void weir_bell_init(weir_bell *bell)
+{
+    pthread_mutex_init(&bell->mutex, NULL);
+    weir_condition_init(&bell->condition);
+    bell->rung = false;
+}
+
+void weir_bell_ring(weir_bell *bell)
+{
+    pthread_mutex_lock(&bell->mutex);
+    bell->rung = true;
+    pthread_cond_signal(&bell->condition);
+    pthread_mutex_unlock(&bell->mutex);
+}
+
+bool weir_bell_wait(weir_bell *bell, int64_t deadline_ms)
+{
+    pthread_mutex_lock(&bell->mutex);
+    while (!bell->rung && weir_condition_wait(&bell->condition, &bell->mutex, deadline_ms))
+        continue;
+    bool rung = bell->rung;
+    bell->rung = false;
+    pthread_mutex_unlock(&bell->mutex);
+    return rung;
+}
+
+void weir_bell_destroy(weir_bell *bell)
+{
+    pthread_cond_destroy(&bell->condition);
+    pthread_mutex_destroy(&bell->mutex);
+}
+
+void weir_cancel_init(weir_cancel *cancel)
+{
+    pthread_mutex_init(&cancel->mutex, NULL);
+    weir_condition_init(&cancel->condition);
+    atomic_init(&cancel->set, false);
+}
+
+void weir_cancel_set(weir_cancel *cancel)
+{
+    pthread_mutex_lock(&cancel->mutex);
+    cancel->set = true;
+    pthread_cond_broadcast(&cancel->condition);
+    pthread_mutex_unlock(&cancel->mutex);
+}
+
+bool weir_cancel_check(weir_cancel *cancel, weir_error *err)
+{
+    return !cancel->set || weir_error_set(err, WEIR_ERROR_CANCELLED, "stopping");
+}
+
+bool weir_cancel_sleep(weir_cancel *cancel, int64_t duration_ms)
+{
+    int64_t deadline_ms = weir_now_ms() + duration_ms;
+    pthread_mutex_lock(&cancel->mutex);
+    while (!cancel->set && weir_condition_wait(&cancel->condition, &cancel->mutex, deadline_ms))
+        continue;
+    pthread_mutex_unlock(&cancel->mutex);
+    return !cancel->set;
+}
+
+void weir_cancel_destroy(weir_cancel *cancel)
+{
+    pthread_cond_destroy(&cancel->condition);
+    pthread_mutex_destroy(&cancel->mutex);
+}

@@ -1,0 +1,63 @@
+/* Where a task stands, as its last commit recorded it. docs/formats.md gives the stored form. */
+#ifndef WEIR_CHECKPOINT_CHECKPOINT_H
+#define WEIR_CHECKPOINT_CHECKPOINT_H
+#include "base/random.h"
+#include "stream/producer.h"
+
+typedef enum {
+    /* Of an input that this processor does not read; carried along unchanged. */
+    WEIR_SOURCE_UNREAD,
+    WEIR_SOURCE_INPUT,
+    WEIR_SOURCE_SHUFFLE,
+} weir_source_kind;
+
+/* One partition that the task reads. */
+typedef struct {
+    char topic[WEIR_TOPIC_SIZE];
+    int32_t partition;
+    int64_t next_offset;
+    /* The last record read, by weir_fingerprint; `last_offset` is -1 if there was none. */
+    int64_t last_offset;
+    uint64_t last_fingerprint;
+
+    /* The rest is not stored: weir_checkpoint_recover fills it. */
+    weir_source_kind kind;
+    /* Which of the job file's inputs, or of the plan's shuffles. */
+    size_t index;
+    /* The partition's first kept offset, at recovery. */
+    int64_t low;
+} weir_source_mark;
+
+typedef struct {
+    char topic[WEIR_TOPIC_SIZE];
+    /* An offset that the task's partition is known to have reached. */
+    int64_t reached;
+    /* Not stored: the high watermark at recovery, which a restore must pass (rule 5). */
+    int64_t high;
+} weir_changelog_mark;
+
+typedef struct {
+    weir_id life;
+    uint32_t task;
+    weir_source_mark *sources;
+    size_t source_count;
+    /* After recovery, the first ones are the plan's stores, in its order. */
+    weir_changelog_mark *changelogs;
+    size_t changelog_count;
+
+    /* Not stored: the generation of the shape that `sources` follows. */
+    uint32_t generation;
+    /* Not stored: it holds starting offsets, to be committed before the first record is read. */
+    bool unwritten;
+} weir_checkpoint;
+
+/* Of the key, the value and the time. */
+uint64_t weir_fingerprint(const weir_record *record);
+
+/* Writes it to the task's partition of the checkpoint topic, which `sink` leads to. */
+bool weir_checkpoint_write(const weir_checkpoint *checkpoint, weir_sink *sink, weir_error *err);
+/* WEIR_ERROR_FATAL if it is malformed or of a later format. */
+weir_checkpoint *weir_checkpoint_parse(weir_bytes json, weir_error *err);
+/* Accepts NULL. */
+void weir_checkpoint_free(weir_checkpoint *checkpoint);
+#endif

@@ -1,0 +1,17 @@
+/* Finding where a claimed task goes on: rule 5, and the checks of rule 12. Threads: any. */
+#ifndef WEIR_CHECKPOINT_RECOVER_H
+#define WEIR_CHECKPOINT_RECOVER_H
+#include "checkpoint/checkpoint.h"
+#include "job/job.h"
+#include "stream/consumer.h"
+
+/* Call after weir_claims_take, with a consumer that has no feeds. Reads the task's last checkpoint,
+ * and adds starting offsets for the partitions that it lacks.
+ *
+ * WEIR_ERROR_GAP, naming the topic and the remedy, if anything that the task needs is gone: a topic
+ * is missing, cut or recreated, retention has passed an offset, or the checkpoint is absent though
+ * the task has begun. That is also what a claim that was fenced meanwhile may see, so believe it
+ * only if it recurs. Fingerprints are the reader's to compare, as it starts. */
+weir_checkpoint *weir_checkpoint_recover(weir_job *job, weir_consumer *consumer, uint32_t task,
+                                         weir_error *err);
+#endif

@@ -1,0 +1,31 @@
+# Finds the libraries, as the targets weir_libraries and weir_allocator.
+set(WEIR_RDKAFKA_PREFIX "" CACHE PATH "A librdkafka installation to use instead of the system's")
+
+find_package(Threads REQUIRED)
+add_library(weir_libraries INTERFACE)
+target_link_libraries(weir_libraries INTERFACE Threads::Threads m)
+
+function(weir_use_library name header)
+  find_library(${name}_LIBRARY ${name} HINTS ${ARGN} PATH_SUFFIXES lib REQUIRED)
+  find_path(${name}_INCLUDE_DIR ${header} HINTS ${ARGN} PATH_SUFFIXES include REQUIRED)
+  target_link_libraries(weir_libraries INTERFACE ${${name}_LIBRARY})
+  target_include_directories(weir_libraries SYSTEM INTERFACE ${${name}_INCLUDE_DIR})
+endfunction()
+
+weir_use_library(rdkafka librdkafka/rdkafka.h ${WEIR_RDKAFKA_PREFIX})
+weir_use_library(zookeeper_mt zookeeper/zookeeper.h)
+weir_use_library(rocksdb rocksdb/c.h)
+weir_use_library(jansson jansson.h)
+weir_use_library(utf8proc utf8proc.h)
+weir_use_library(xxhash xxhash.h)
+# Without it, zookeeper.h hides the threaded client's calls.
+target_compile_definitions(weir_libraries INTERFACE THREADED)
+
+# mimalloc replaces malloc for every library, so it must be linked first, and although no symbol
+# of its own is named. Sanitizers bring their own allocator.
+add_library(weir_allocator INTERFACE)
+if(NOT WEIR_SANITIZE)
+  find_library(mimalloc_LIBRARY mimalloc REQUIRED)
+  target_link_libraries(weir_allocator INTERFACE
+                        -Wl,--push-state,--no-as-needed ${mimalloc_LIBRARY} -Wl,--pop-state)
+endif()

@@ -1,0 +1,91 @@
+/* A job file, checked and with its defaults filled in. docs/job-file.md describes each key.
+ * It never changes once loaded, so any thread may read it. */
+#ifndef WEIR_JOB_CONFIG_H
+#define WEIR_JOB_CONFIG_H
+#include "job/plan.h"
+#include "stream/cluster.h"
+
+typedef struct {
+    char *topic;
+    /* Without a checkpoint, start at the end rather than at the oldest record. */
+    bool from_upcoming;
+} weir_input_config;
+
+typedef struct {
+    char *changelog;
+    /* 0 for none. */
+    int64_t ttl_ms;
+} weir_store_config;
+
+typedef struct {
+    /* NULL for a lone processor. */
+    char *connect;
+    /* "user:password", or NULL. A secret. */
+    char *digest;
+    int32_t session_timeout_ms;
+    int32_t consensus_timeout_ms;
+    int32_t debounce_ms;
+    bool stop_on_outage;
+} weir_zk_config;
+
+/* `job.processors.expected`: ids, or else a number; both zero if it is not set. */
+typedef struct {
+    char **ids;
+    size_t id_count;
+    uint32_t number;
+} weir_expected_config;
+
+typedef struct {
+    /* "<job.name>-<job.id>" */
+    char *name;
+    weir_plan *plan;
+
+    weir_input_config *inputs;
+    size_t input_count;
+    /* One for each of the plan's outputs, stores and shuffles, in its order. */
+    char **output_topics;
+    weir_store_config *stores;
+    char **shuffle_topics;
+    char *coordinator_topic;
+    char *checkpoint_topic;
+    /* 0 for the widest input. */
+    int32_t intermediate_partitions;
+
+    int32_t commit_ms;
+    int32_t retry_count;
+    char *state_dir;
+    size_t memory_bytes;
+    /* 0 to follow the cores that the process may use. */
+    uint32_t workers;
+    /* How long the state of a task that moved away stays on disk. */
+    int64_t cleanup_delay_ms;
+
+    /* NULL to use the one kept in the state folder. */
+    char *processor_id;
+    /* The host name, unless `processor.location` is set. */
+    char *location;
+    /* Warm copies of each task, beside the running one. */
+    uint32_t standbys;
+    weir_zk_config zk;
+    weir_expected_config expected;
+
+    weir_setting *producer_settings;
+    size_t producer_setting_count;
+    weir_setting *consumer_settings;
+    size_t consumer_setting_count;
+    /* The settings as given, without any that may hold a secret: safe to record. */
+    weir_setting *public_settings;
+    size_t public_setting_count;
+} weir_config;
+
+/* Reads the job file, then the "key=value" overrides. `apps` ends with NULL. Every error is
+ * WEIR_ERROR_USAGE, one line that names the place, the cause and the remedy. */
+weir_config *weir_config_load(const char *path, const char *const *overrides, size_t override_count,
+                              const weir_app *const *apps, weir_error *err);
+/* For a job in memory, which needs no file and no server. Unless overridden, the job is "local",
+ * it reads the topic "input", and each output's topic has the output's name. */
+weir_config *weir_config_local(const char *app_name, const char *const *overrides,
+                               size_t override_count, const weir_app *const *apps, weir_error *err);
+/* Accepts NULL. */
+void weir_config_free(weir_config *config);
+#endif

@@ -1,0 +1,25 @@
+/* A weir_cluster on Kafka. */
+#ifndef WEIR_STREAM_KAFKA_H
+#define WEIR_STREAM_KAFKA_H
+#include "base/log.h"
+#include "base/thread.h"
+#include "stream/cluster.h"
+
+/* Everything here outlives the cluster. */
+typedef struct {
+    /* The client id, and the consumer group of the offset mirror. */
+    const char *job_name;
+    /* librdkafka settings from the job file, `bootstrap.servers` among the producer's. Consumers
+     * borrow the producer's connection and security settings unless they have their own. */
+    const weir_setting *producer_settings;
+    size_t producer_setting_count;
+    const weir_setting *consumer_settings;
+    size_t consumer_setting_count;
+    const weir_logger *logger;
+    weir_cancel *cancel;
+} weir_kafka_options;
+
+/* Does not wait for a broker. WEIR_ERROR_USAGE for a setting that is unknown, malformed, or would
+ * break the guarantee. Outages and their ends are logged, with the address. */
+weir_cluster *weir_kafka_new(const weir_kafka_options *options, weir_error *err);
+#endif
