@@ -69,6 +69,7 @@ typedef struct {
     weir_zk_config zk;
     weir_expected_config expected;
 
+    /* Both hold `bootstrap.servers`, unless the job is in memory. */
     weir_setting *producer_settings;
     size_t producer_setting_count;
     weir_setting *consumer_settings;
@@ -82,6 +83,9 @@ typedef struct {
  * WEIR_ERROR_USAGE, one line that names the place, the cause and the remedy. */
 weir_config *weir_config_load(const char *path, const char *const *overrides, size_t override_count,
                               const weir_app *const *apps, weir_error *err);
+/* The same for a file's content; `file` is only for messages. */
+weir_config *weir_config_parse(const char *file, weir_bytes text, const char *const *overrides,
+                               size_t override_count, const weir_app *const *apps, weir_error *err);
 /* For a job in memory, which needs no file and no server. Unless overridden, the job is "local",
  * it reads the topic "input", and each output's topic has the output's name. */
 weir_config *weir_config_local(const char *app_name, const char *const *overrides,

@@ -1,0 +1,189 @@
+#include "job/config.h"
+
+#include "base/files.h"
+#include "job/config_parts.h"
+
+/* What a config is made from. */
+typedef struct {
+    const char *file;
+    weir_bytes text;
+    const char *const *overrides;
+    size_t override_count;
+    const weir_app *const *apps;
+    /* The app of a job in memory, or NULL. */
+    const char *local_app;
+} config_source;
+
+static const weir_app *app_named(const weir_app *const *apps, const char *name)
+{
+    while (*apps && strcmp((*apps)->name, name) != 0)
+        apps++;
+    return *apps;
+}
+
+static void refuse_app(const config_source *source, const weir_entries *entries,
+                       const weir_entry *entry)
+{
+    weir_buffer list = {0};
+    for (const weir_app *const *app = source->apps; *app; app++) {
+        weir_buffer_append(&list, weir_text(list.size ? ", " : ""));
+        weir_buffer_append(&list, weir_text((*app)->name));
+    }
+    *weir_buffer_extend(&list, 1) = '\0';
+    const char *names = (const char *)list.data;
+    if (source->local_app)
+        weir_problem(entries->problems, WEIR_COMMAND_LINE, "unknown app %.*s; choose one of: %s",
+                     (int)strcspn(source->local_app, "="), source->local_app, names);
+    else if (!entry)
+        weir_problem(entries->problems, WEIR_WHOLE_FILE,
+                     "app.class is missing; add app.class=APP, with one of: %s", names);
+    else if (entry->value)
+        weir_entry_refuse(entries, entry, "unknown app; choose one of: %s", names);
+    weir_buffer_free(&list);
+}
+
+static weir_plan *read_plan(const config_source *source, weir_entries *entries)
+{
+    const weir_entry *entry = weir_entries_find(entries, WEIR_KEY_APP_CLASS, NULL);
+    const char *name = source->local_app;
+    if (!name && entry)
+        name = entry->value;
+    const weir_app *app = name ? app_named(source->apps, name) : NULL;
+    weir_error err;
+    weir_plan *plan = app ? weir_plan_new(app, &err) : NULL;
+    /* First, as a misspelt key is the likely cause of a missing one. */
+    weir_entries_refuse_unknown(entries, plan);
+    if (!app)
+        refuse_app(source, entries, entry);
+    else if (!plan)
+        weir_problem(entries->problems, entry ? entry->line : WEIR_COMMAND_LINE, "%s", err.message);
+    else if (entry && entry->value && strcmp(entry->value, name) != 0)
+        weir_entry_refuse(entries, entry, "the app is already given as %s; remove the key", name);
+    return plan;
+}
+
+static void read_container(weir_config *config, const weir_entries *entries)
+{
+    config->intermediate_partitions =
+        (int32_t)weir_entries_number(entries, WEIR_KEY_PARTITIONS, NULL);
+    config->commit_ms = (int32_t)weir_entries_number(entries, WEIR_KEY_COMMIT_MS, NULL);
+    config->retry_count = (int32_t)weir_entries_number(entries, WEIR_KEY_RETRY_COUNT, NULL);
+    config->memory_bytes =
+        (size_t)weir_entries_number(entries, WEIR_KEY_MEMORY_MB, NULL) * WEIR_MIB;
+    config->workers = (uint32_t)weir_entries_number(entries, WEIR_KEY_WORKERS, NULL);
+    config->cleanup_delay_ms = weir_entries_number(entries, WEIR_KEY_CLEANUP_DELAY_MS, NULL);
+    config->state_dir = weir_copy_text(weir_entries_text(entries, WEIR_KEY_STATE_DIR, NULL));
+    const weir_entry *folder = weir_entries_find(entries, WEIR_KEY_STATE_DIR, NULL);
+    if (config->state_dir[0] == '~' || config->state_dir[0] == '$')
+        weir_entry_refuse(entries, folder,
+                          "no shell reads this, so ~ and $NAME would name a folder; write ${HOME} "
+                          "or ${NAME}");
+}
+
+static weir_config *build(const config_source *source, weir_problems *problems)
+{
+    weir_properties properties = {0};
+    weir_properties_parse(&properties, source->text, problems);
+    for (size_t i = 0; i < source->override_count; i++)
+        weir_properties_override(&properties, source->overrides[i], problems);
+    weir_entries entries = weir_entries_make(&properties, problems);
+
+    bool local = source->local_app != NULL;
+    weir_config *config = weir_alloc(1, sizeof *config);
+    config->plan = read_plan(source, &entries);
+    if (config->plan) {
+        weir_config_read_topics(config, &entries, local);
+        weir_config_read_starts(config, &entries);
+    }
+    weir_config_read_clients(config, &entries, local);
+    weir_config_read_coordination(config, &entries);
+    read_container(config, &entries);
+
+    weir_entries_free(&entries);
+    weir_properties_free(&properties);
+    return config;
+}
+
+static weir_config *build_or_fail(const config_source *source, weir_error *err)
+{
+    weir_problems problems = {.file = source->file};
+    weir_config *config = build(source, &problems);
+    if (problems.count == 0)
+        return config;
+    weir_error_set(err, WEIR_ERROR_USAGE, "%s", problems.messages[0]);
+    weir_problems_free(&problems);
+    weir_config_free(config);
+    return NULL;
+}
+
+weir_config *weir_config_parse(const char *file, weir_bytes text, const char *const *overrides,
+                               size_t override_count, const weir_app *const *apps, weir_error *err)
+{
+    return build_or_fail(&(config_source){file, text, overrides, override_count, apps, NULL}, err);
+}
+
+weir_config *weir_config_load(const char *path, const char *const *overrides, size_t override_count,
+                              const weir_app *const *apps, weir_error *err)
+{
+    weir_buffer text = {0};
+    weir_config *config = NULL;
+    if (weir_read_file(path, WEIR_JOB_FILE_LIMIT, &text, err))
+        config =
+            weir_config_parse(path, weir_buffer_bytes(&text), overrides, override_count, apps, err);
+    else
+        weir_error_set(err, WEIR_ERROR_USAGE,
+                       "%s; give the path of a job file, which is text of at most 1 MiB",
+                       err->message);
+    weir_buffer_free(&text);
+    return config;
+}
+
+weir_config *weir_config_local(const char *app_name, const char *const *overrides,
+                               size_t override_count, const weir_app *const *apps, weir_error *err)
+{
+    return build_or_fail(
+        &(config_source){"command line", {0}, overrides, override_count, apps, app_name}, err);
+}
+
+static void free_settings(weir_setting *settings, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        free((char *)settings[i].name);
+        free((char *)settings[i].value);
+    }
+    free(settings);
+}
+
+static void free_topics(weir_config *config)
+{
+    for (size_t i = 0; i < config->input_count; i++)
+        free(config->inputs[i].topic);
+    free(config->inputs);
+    weir_list_free(config->output_topics, config->plan->output_count);
+    for (size_t i = 0; i < config->plan->store_count; i++)
+        free(config->stores[i].changelog);
+    free(config->stores);
+    weir_list_free(config->shuffle_topics, config->plan->shuffle_count);
+    free(config->coordinator_topic);
+    free(config->checkpoint_topic);
+}
+
+void weir_config_free(weir_config *config)
+{
+    if (!config)
+        return;
+    if (config->plan)
+        free_topics(config);
+    free(config->plan);
+    free(config->name);
+    free(config->state_dir);
+    free(config->processor_id);
+    free(config->location);
+    free(config->zk.connect);
+    free(config->zk.digest);
+    weir_list_free(config->expected.ids, config->expected.id_count);
+    free_settings(config->producer_settings, config->producer_setting_count);
+    free_settings(config->consumer_settings, config->consumer_setting_count);
+    free_settings(config->public_settings, config->public_setting_count);
+    free(config);
+}

@@ -1,0 +1,86 @@
+#include "base/bytes.h"
+#include "job/config_parts.h"
+
+#define SERVERS "bootstrap.servers"
+
+static bool is_for_client(const weir_entry *entry)
+{
+    return entry->match.id == WEIR_KEY_PRODUCER || entry->match.id == WEIR_KEY_CONSUMER;
+}
+
+/* The name ends the key, so it is terminated. */
+static const char *setting_name(const weir_entry *entry)
+{
+    return entry->match.name.data;
+}
+
+const weir_entry *weir_config_servers(const weir_entries *entries)
+{
+    const weir_entry *entry = weir_entries_find(entries, WEIR_KEY_PRODUCER, SERVERS);
+    return entry ? entry : weir_entries_find(entries, WEIR_KEY_CONSUMER, SERVERS);
+}
+
+static void check_servers(const weir_entries *entries)
+{
+    const weir_entry *first = weir_config_servers(entries);
+    const weir_entry *second = weir_entries_find(entries, WEIR_KEY_CONSUMER, SERVERS);
+    if (!first) {
+        const char *system = weir_entries_text(entries, WEIR_KEY_DEFAULT_SYSTEM, NULL);
+        const char *inputs = weir_entries_text(entries, WEIR_KEY_INPUTS, NULL);
+        const weir_entry *source =
+            weir_entries_find(entries, system ? WEIR_KEY_DEFAULT_SYSTEM : WEIR_KEY_INPUTS, NULL);
+        if (!system && inputs && strchr(inputs, '.'))
+            system = inputs;
+        if (!system || !weir_entry_is_quotable(source))
+            system = "kafka";
+        weir_problem(entries->problems, WEIR_WHOLE_FILE,
+                     "Kafka's address is missing; add systems.%.*s.producer." SERVERS "=HOST:PORT",
+                     (int)strcspn(system, "."), system);
+    } else if (first->value && (!*first->value || strpbrk(first->value, "@;=\"'"))) {
+        weir_entry_refuse(entries, first, "give Kafka's address as HOST:PORT,HOST:PORT");
+    } else if (second && first->value && second->value &&
+               weir_bytes_equal(first->match.system, second->match.system) &&
+               strcmp(first->value, second->value) != 0) {
+        weir_entry_refuse(entries, second,
+                          "it differs from the producer's, but a transaction cannot span "
+                          "clusters; remove it, as consumers use the producer's");
+    }
+}
+
+static weir_setting copy_setting(const char *name, const char *value)
+{
+    return (weir_setting){weir_copy_text(name), weir_copy_text(value)};
+}
+
+static weir_setting *client_settings(const weir_entries *entries, weir_key_id id, size_t *count)
+{
+    weir_setting *settings = weir_alloc(entries->count, sizeof *settings);
+    const weir_entry *servers = weir_config_servers(entries);
+    bool borrows = !weir_entries_find(entries, id, SERVERS);
+    for (const weir_entry *entry = entries->items; entry < entries->items + entries->count; entry++)
+        if (entry->value && (entry->match.id == id || (borrows && entry == servers)))
+            settings[(*count)++] = copy_setting(setting_name(entry), entry->value);
+    return settings;
+}
+
+static bool is_public(const weir_entry *entry)
+{
+    if (is_for_client(entry))
+        return weir_client_setting_is_public(setting_name(entry), entry->written);
+    return !weir_keys[entry->match.id].secret;
+}
+
+void weir_config_read_clients(weir_config *config, const weir_entries *entries, bool local)
+{
+    if (!local)
+        check_servers(entries);
+    config->producer_settings =
+        client_settings(entries, WEIR_KEY_PRODUCER, &config->producer_setting_count);
+    config->consumer_settings =
+        client_settings(entries, WEIR_KEY_CONSUMER, &config->consumer_setting_count);
+    config->public_settings = weir_alloc(entries->count, sizeof(weir_setting));
+    for (const weir_entry *entry = entries->items; entry < entries->items + entries->count; entry++)
+        if (entry->value && is_public(entry))
+            config->public_settings[config->public_setting_count++] =
+                copy_setting(entry->key, entry->written);
+}

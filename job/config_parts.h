@@ -1,0 +1,19 @@
+/* The steps that fill a weir_config. Each reports what is wrong to the entries' problems and goes
+ * on, leaving what weir_config_free can free. */
+#ifndef WEIR_JOB_CONFIG_PARTS_H
+#define WEIR_JOB_CONFIG_PARTS_H
+#include "job/config.h"
+#include "job/entries.h"
+
+/* The settings of Kafka's clients, and those that are safe to record. */
+void weir_config_read_clients(weir_config *config, const weir_entries *entries, bool local);
+/* The job's name, its one system, its topics and its stores. Needs the plan. */
+void weir_config_read_topics(weir_config *config, const weir_entries *entries, bool local);
+/* Where each input starts. Needs the inputs. */
+void weir_config_read_starts(weir_config *config, const weir_entries *entries);
+/* ZooKeeper, and this processor's place among the others. */
+void weir_config_read_coordination(weir_config *config, const weir_entries *entries);
+
+/* The first entry that gives Kafka's address, or NULL. */
+const weir_entry *weir_config_servers(const weir_entries *entries);
+#endif
