@@ -1,0 +1,142 @@
+/* Finds runs of bytes that may be words, 64 bytes at a time. A run of ASCII is a word, and is
+ * emitted from the text itself unless it has capitals; any other run goes to words_unicode.c. */
+#include "words.h"
+
+#include <stdlib.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include "words_unicode.h"
+
+enum { BLOCK = 64, KEPT_SCRATCH = 64 * 1024 };
+
+/* Bit N is about byte N of a block. */
+typedef struct {
+    /* ASCII letters and digits, and all bytes past ASCII. */
+    uint64_t in_run;
+    uint64_t capital;
+    uint64_t past_ascii;
+} block_masks;
+
+#ifdef __SSE2__
+static inline uint64_t in_range(__m128i bytes, char first, char count)
+{
+    /* SSE2 compares signed bytes only, so move `first` to the least of them. */
+    __m128i moved = _mm_add_epi8(bytes, _mm_set1_epi8((char)(0x80 - first)));
+    return (uint64_t)_mm_movemask_epi8(_mm_cmplt_epi8(moved, _mm_set1_epi8((char)(count - 0x80))));
+}
+
+static inline block_masks classify(const uint8_t *block)
+{
+    block_masks masks = {0};
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < BLOCK; i += sizeof(__m128i)) {
+        __m128i bytes = _mm_loadu_si128((const __m128i *)(block + i));
+        masks.in_run |= (in_range(bytes, 'a', 26) | in_range(bytes, '0', 10)) << i;
+        masks.capital |= in_range(bytes, 'A', 26) << i;
+        masks.past_ascii |= (uint64_t)_mm_movemask_epi8(bytes) << i;
+    }
+    masks.in_run |= masks.capital | masks.past_ascii;
+    return masks;
+}
+#else
+static inline block_masks classify(const uint8_t *block)
+{
+    block_masks masks = {0};
+    for (unsigned i = 0; i < BLOCK; i++) {
+        masks.in_run |= (uint64_t)(weir_is_ascii_word(block[i]) || block[i] >= 0x80) << i;
+        masks.capital |= (uint64_t)((uint8_t)(block[i] - 'A') < 26) << i;
+        masks.past_ascii |= (uint64_t)(block[i] >> 7) << i;
+    }
+    return masks;
+}
+#endif
+
+/* Takes what lies past `end` for separators, without reading it. */
+static inline block_masks classify_up_to(const uint8_t *at, const uint8_t *end)
+{
+    if (end - at >= BLOCK)
+        return classify(at);
+    uint8_t padded[BLOCK] = {0};
+    memcpy(padded, at, (size_t)(end - at));
+    return classify(padded);
+}
+
+static bool emit_lowered(const weir_split *split, const uint8_t *at, size_t size)
+{
+    if (!weir_scratch_reserve(&split->splitter->word, size))
+        return false;
+    uint8_t *word = split->splitter->word.data;
+    /* Digits have this bit already. */
+    for (size_t i = 0; i < size; i++)
+        word[i] = at[i] | 0x20;
+    split->emit(split->context, (weir_bytes){word, size});
+    return true;
+}
+
+/* Emits a run that fills a block or more, and steps over it. */
+static bool split_long_run(const weir_split *split, const uint8_t **at)
+{
+    const uint8_t *start = *at;
+    uint64_t past_ascii = 0;
+    uint64_t outside;
+    do {
+        block_masks masks = classify_up_to(*at, split->end);
+        outside = ~masks.in_run;
+        past_ascii |= masks.past_ascii & ((outside & -outside) - 1);
+        *at += outside ? __builtin_ctzll(outside) : BLOCK;
+    } while (!outside);
+    return past_ascii ? weir_split_mixed_run(split, start, *at)
+                      : emit_lowered(split, start, (size_t)(*at - start));
+}
+
+/* Emits the runs that end within the block at `*at`, and steps to where the next block begins: at
+ * the run that this one cuts off, if any. So no run is ever carried over. */
+static inline bool split_block(const weir_split *split, const uint8_t **at)
+{
+    const uint8_t *block = *at;
+    block_masks masks = classify_up_to(block, split->end);
+    if (masks.in_run == UINT64_MAX)
+        return split_long_run(split, at);
+    uint64_t starts = masks.in_run & ~(masks.in_run << 1);
+    uint64_t ends = ~masks.in_run & (masks.in_run << 1);
+    for (; ends; starts &= starts - 1, ends &= ends - 1) {
+        const uint8_t *start = block + __builtin_ctzll(starts);
+        const uint8_t *end = block + __builtin_ctzll(ends);
+        uint64_t run = (ends & -ends) - (starts & -starts);
+        if (!(run & (masks.capital | masks.past_ascii)))
+            split->emit(split->context, (weir_bytes){start, (size_t)(end - start)});
+        else if (!(run & masks.past_ascii ? weir_split_mixed_run(split, start, end)
+                                          : emit_lowered(split, start, (size_t)(end - start))))
+            return false;
+    }
+    if (starts)
+        *at += __builtin_ctzll(starts);
+    else
+        *at = split->end - block > BLOCK ? block + BLOCK : split->end;
+    return true;
+}
+
+bool weir_split_words(weir_splitter *splitter, weir_bytes text, weir_word_fn *emit, void *context)
+{
+    if (text.size == 0)
+        return true;
+    const uint8_t *at = text.data;
+    const weir_split split = {splitter, at, at + text.size, emit, context};
+    bool ok = true;
+    while (ok && at < split.end)
+        ok = split_block(&split, &at);
+    /* One giant word must not hold memory for good. */
+    if (splitter->word.capacity > KEPT_SCRATCH || splitter->points.capacity > KEPT_SCRATCH)
+        weir_splitter_free(splitter);
+    return ok;
+}
+
+void weir_splitter_free(weir_splitter *splitter)
+{
+    free(splitter->word.data);
+    free(splitter->points.data);
+    free(splitter->sorted.data);
+    *splitter = (weir_splitter){0};
+}
