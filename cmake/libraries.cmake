@@ -12,7 +12,16 @@ function(weir_use_library name header)
   target_include_directories(weir_libraries SYSTEM INTERFACE ${${name}_INCLUDE_DIR})
 endfunction()
 
+# Search afresh, as the prefix may have changed since the last run.
+unset(rdkafka_LIBRARY CACHE)
+unset(rdkafka_INCLUDE_DIR CACHE)
 weir_use_library(rdkafka librdkafka/rdkafka.h ${WEIR_RDKAFKA_PREFIX})
+if(WEIR_RDKAFKA_PREFIX)
+  # The prefix may bring newer copies of libraries that RocksDB uses too (libstdc++, zlib, zstd),
+  # and a process loads one copy of each. A RUNPATH would leave the choice to load order. An RPATH
+  # also holds for libraries' own needs, so the prefix's copy, which serves both, always wins.
+  target_link_options(weir_libraries INTERFACE LINKER:--disable-new-dtags)
+endif()
 weir_use_library(zookeeper_mt zookeeper/zookeeper.h)
 weir_use_library(rocksdb rocksdb/c.h)
 weir_use_library(jansson jansson.h)

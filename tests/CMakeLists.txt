@@ -17,3 +17,16 @@ foreach(source ${unit_sources})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 300)
 endforeach()
+
+# Each servers/NAME_test.c is one cmocka program that finds real servers at the addresses in
+# WEIR_TEST_KAFKA and WEIR_TEST_ZOOKEEPER. They are shared: use names of your own.
+file(GLOB server_sources CONFIGURE_DEPENDS servers/*_test.c)
+foreach(source ${server_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(servers_${name} ${source})
+  target_link_libraries(servers_${name} PRIVATE weir_test_support)
+  add_test(NAME servers_${name}
+           COMMAND /usr/bin/python3 -m harness.with_servers $<TARGET_FILE:servers_${name}>
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(servers_${name} PROPERTIES LABELS servers TIMEOUT 600)
+endforeach()

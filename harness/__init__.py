@@ -1,0 +1,11 @@
+"""Runs weir against real servers and checks its output, sharing no code with it.
+
+servers     Kafka and ZooKeeper on loopback
+client      topics, feeding, and read_committed reading
+job         job files and processors
+words       word counts made without weir
+audit       checks of a job's output
+"""
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent

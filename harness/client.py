@@ -1,0 +1,251 @@
+"""Topics, feeding and reading, through Debian's Python client."""
+import logging
+import socket
+import struct
+import uuid
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, Self
+
+from confluent_kafka import (OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Producer,
+                             TopicPartition)
+from confluent_kafka.admin import AdminClient, ConfigResource, NewPartitions, NewTopic
+
+from harness.process import PATIENCE, HarnessError, wait_for
+
+# The client's complaints about a server that is starting, or that a test killed, are noise.
+_QUIET = logging.getLogger("harness.client")
+_QUIET.disabled = True
+
+
+class Record(NamedTuple):
+    """None is Kafka's null. In a record to write, -1 and 0 leave partition and time open."""
+    key: bytes | None = None
+    value: bytes | None = None
+    headers: tuple[tuple[str, bytes | None], ...] = ()
+    time_ms: int = 0
+    partition: int = -1
+    offset: int = -1
+
+
+def _settings(address: str, more: Mapping[str, object]) -> dict[str, object]:
+    return {"bootstrap.servers": address, "logger": _QUIET, "log_level": 0,
+            "socket.nagle.disable": True, "reconnect.backoff.ms": 20,
+            "reconnect.backoff.max.ms": 500, **more}
+
+
+def _consumer(address: str, more: Mapping[str, object]) -> Any:
+    # It never subscribes or commits, so its group is never created.
+    return Consumer(_settings(address, {"group.id": "harness", "enable.auto.commit": False,
+                                        **more}))
+
+
+class Writer:
+    """Writes to one topic, once and in order. Keys are partitioned as Java clients do."""
+
+    def __init__(self, address: str, topic: str, transactional: bool = False,
+                 settings: Mapping[str, object] | None = None) -> None:
+        self._topic = topic
+        self._failures: list[object] = []
+        self._producer = Producer(_settings(address, {
+            "enable.idempotence": True, "partitioner": "murmur2_random",
+            "delivery.report.only.error": True,
+            "on_delivery": lambda error, _message: self._failures.append(error),
+            **({"transactional.id": f"harness-{uuid.uuid4()}",
+                "transaction.timeout.ms": 600_000} if transactional else {}),
+            **(settings or {})}))
+        # Otherwise the first record waits for the client's next periodic look at its topics.
+        self._producer.list_topics(topic, PATIENCE)
+        if transactional:
+            self._producer.init_transactions(PATIENCE)
+
+    def write(self, records: Iterable[Record]) -> None:
+        """Returns once the broker has them all."""
+        for record in records:
+            while not self._offer(record):
+                self._producer.poll(0.05)
+        if self._producer.flush(PATIENCE) or self._failures:
+            raise HarnessError(f"write to {self._topic}: {self._failures[:1] or 'timed out'}")
+
+    def _offer(self, record: Record) -> bool:
+        try:
+            self._producer.produce(self._topic, record.value, record.key, record.partition,
+                                   timestamp=record.time_ms, headers=list(record.headers))
+        except BufferError:
+            return False
+        return True
+
+    def begin(self) -> None:
+        self._producer.begin_transaction()
+
+    def commit(self) -> None:
+        self._producer.commit_transaction(PATIENCE)
+
+    def abort(self) -> None:
+        self._producer.abort_transaction(PATIENCE)
+
+
+class Reader:
+    """Reads the given partitions of a topic from their start."""
+
+    def __init__(self, address: str, topic: str, partitions: Iterable[int],
+                 committed: bool = True) -> None:
+        self._consumer = _consumer(address, {
+            "isolation.level": "read_committed" if committed else "read_uncommitted",
+            "enable.partition.eof": True, "auto.offset.reset": "error", "check.crcs": True,
+            "fetch.wait.max.ms": 100, "fetch.error.backoff.ms": 50})
+        self._topic = topic
+        # The next offset of each partition, past transaction markers and aborted records.
+        self.positions = dict.fromkeys(partitions, 0)
+        self._consumer.list_topics(topic, PATIENCE)
+        self._consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING)
+                               for partition in self.positions])
+
+    def poll(self, timeout: float = 0.05) -> list[Record]:
+        records = []
+        for message in self._consumer.consume(10_000, timeout):
+            if not (error := message.error()):
+                records.append(Record(message.key(), message.value(),
+                                      tuple(message.headers() or ()), message.timestamp()[1],
+                                      message.partition(), message.offset()))
+                self.positions[message.partition()] = message.offset() + 1
+            elif error.code() == KafkaError._PARTITION_EOF:
+                self.positions[message.partition()] = message.offset()
+            else:
+                raise HarnessError(f"read {self._topic}: {error}")
+        return records
+
+    def read_to(self, ends: list[int]) -> list[Record]:
+        """Reads on until each partition has reached its offset in `ends`."""
+        records: list[Record] = []
+
+        def reached() -> bool:
+            records.extend(self.poll())
+            return all(at >= ends[partition] for partition, at in self.positions.items())
+
+        wait_for(reached, f"{self._topic} to be readable up to {ends}", interval=0)
+        return records
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Client:
+    """Each change of a topic returns once it is in effect."""
+
+    def __init__(self, address: str) -> None:
+        self.address = address
+        self._admin = AdminClient(_settings(address, {}))
+        self._offsets: Any = None
+
+    def wait_until_ready(self) -> None:
+        """The broker makes its topics for transactions and groups on first use."""
+        producer = Producer(_settings(self.address, {"transactional.id": "harness-ready"}))
+
+        def initialised() -> bool:
+            try:
+                producer.init_transactions(0.1)
+            except KafkaException as error:
+                if not error.args[0].retriable():
+                    raise
+                return False
+            return True
+
+        wait_for(initialised, f"transactions to work on {self.address}")
+
+    def topics(self) -> list[str]:
+        return sorted(self._admin.list_topics(timeout=PATIENCE).topics)
+
+    def _describe(self, topic: str) -> Any:
+        return self._admin.list_topics(topic, PATIENCE).topics[topic]
+
+    def partition_count(self, topic: str) -> int:
+        """0 if there is no such topic."""
+        return len(self._describe(topic).partitions)
+
+    def replication(self, topic: str) -> int:
+        return len(self._describe(topic).partitions[0].replicas)
+
+    def topic_settings(self, topic: str) -> dict[str, str]:
+        [future] = self._admin.describe_configs([ConfigResource("topic", topic)]).values()
+        return {name: entry.value for name, entry in future.result(PATIENCE).items()}
+
+    def create_topic(self, topic: str, partitions: int = 1,
+                     settings: Mapping[str, str] | None = None) -> None:
+        """With the broker's default replication."""
+        new = NewTopic(topic, partitions, -1, config=dict(settings or {}))
+        self._admin.create_topics([new], operation_timeout=30)[topic].result(PATIENCE)
+        self._wait_for_leaders(topic, partitions)
+
+    def grow_topic(self, topic: str, partitions: int) -> None:
+        new = NewPartitions(topic, partitions)
+        self._admin.create_partitions([new], operation_timeout=30)[topic].result(PATIENCE)
+        self._wait_for_leaders(topic, partitions)
+
+    def _wait_for_leaders(self, topic: str, partitions: int) -> None:
+        def served() -> bool:
+            try:
+                return len(self.end_offsets(topic)) == partitions
+            except KafkaException:
+                return False
+
+        wait_for(served, f"{partitions} partitions of {topic}")
+
+    def delete_topics(self, *topics: str) -> None:
+        if topics:
+            for future in self._admin.delete_topics(list(topics), operation_timeout=30).values():
+                future.result(PATIENCE)
+            wait_for(lambda: set(topics).isdisjoint(self.topics()), f"the deletion of {topics}")
+
+    def delete_records(self, topic: str, partition: int, before: int) -> None:
+        """Does what retention would. The Python client lacks this request (DeleteRecords, v1)."""
+        metadata = self._admin.list_topics(topic, PATIENCE)
+        leader = metadata.brokers[metadata.topics[topic].partitions[partition].leader]
+        name = topic.encode()
+        header = struct.pack(">hhih", 21, 1, 0, 0)
+        body = struct.pack(f">ih{len(name)}siiqi", 1, len(name), name, 1, partition, before, 30_000)
+        with socket.create_connection((leader.host, leader.port), PATIENCE) as link:
+            link.sendall(struct.pack(">i", len(header + body)) + header + body)
+            stream = link.makefile("rb")
+            reply = stream.read(int.from_bytes(stream.read(4)))
+        first, code = struct.unpack(">qh", reply[-10:])
+        if code or first < before:
+            raise HarnessError(f"delete records of {topic}: {KafkaError(code)}")
+
+    def watermarks(self, topic: str) -> list[tuple[int, int]]:
+        """The first offset and the high watermark of each partition."""
+        self._offsets = self._offsets or _consumer(self.address,
+                                                   {"isolation.level": "read_uncommitted"})
+        return [self._offsets.get_watermark_offsets(TopicPartition(topic, partition), PATIENCE)
+                for partition in range(self.partition_count(topic))]
+
+    def end_offsets(self, topic: str) -> list[int]:
+        return [end for _, end in self.watermarks(topic)]
+
+    def group_offsets(self, group: str, topic: str) -> list[int]:
+        """Negative where the group has none."""
+        consumer = _consumer(self.address, {"group.id": group})
+        try:
+            wanted = [TopicPartition(topic, each) for each in range(self.partition_count(topic))]
+            return [found.offset for found in consumer.committed(wanted, PATIENCE)]
+        finally:
+            consumer.close()
+
+    def writer(self, topic: str, transactional: bool = False) -> Writer:
+        return Writer(self.address, topic, transactional)
+
+    def reader(self, topic: str, committed: bool = True) -> Reader:
+        return Reader(self.address, topic, range(self.partition_count(topic)), committed)
+
+    def feed(self, topic: str, records: Iterable[Record]) -> None:
+        self.writer(topic).write(records)
+
+    def read(self, topic: str, committed: bool = True) -> list[Record]:
+        """All that the topic holds now. Waits for open transactions to end, if `committed`."""
+        with self.reader(topic, committed) as reader:
+            return reader.read_to(self.end_offsets(topic))

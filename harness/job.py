@@ -1,0 +1,107 @@
+"""Job files, and the processors that run them."""
+import os
+import re
+import signal
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+from harness import ROOT
+from harness.process import PATIENCE, Process, wait_for
+from harness.servers import write_properties
+
+WEIR = Path(os.environ.get("WEIR_BINARY") or ROOT / "build" / "weir")
+_TASK_EVENT = re.compile(r"^\S+ \w+ task (\d+) is (running|given up|lost)", re.MULTILINE)
+
+
+class Processor(Process):
+    """One `weir run`, from its start to its exit."""
+
+    def __init__(self, command: list[str | Path], log_path: Path, state_folder: Path) -> None:
+        super().__init__(command, log_path)
+        self.state_folder = state_folder
+        # Whether the harness sent it a signal that ends it.
+        self.ended = False
+
+    def signal(self, number: signal.Signals) -> None:
+        self.ended |= number not in (signal.SIGSTOP, signal.SIGCONT)
+        super().signal(number)
+
+    def wait_for_log(self, pattern: str, times: int = 1, timeout: float = PATIENCE) -> str:
+        """Waits until `times` lines match the regular expression, and returns the last of them."""
+        def lines() -> list[str]:
+            return [line for line in self.log().splitlines() if re.search(pattern, line)]
+
+        return self.wait_until(lambda: lines()[times - 1:], f"a log line like {pattern!r}",
+                               timeout)[0]
+
+    def tasks(self) -> set[int]:
+        """The tasks that it runs, or ran when it ended, by its log."""
+        latest = dict(_TASK_EVENT.findall(self.log()))
+        return {int(task) for task, event in latest.items() if event == "running"}
+
+    def freeze(self) -> None:
+        self.signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+
+    def thaw(self) -> None:
+        self.signal(signal.SIGCONT)
+
+
+class Job:
+    """A job that reads the topic NAME-in and writes NAME-out. `with` kills its processors.
+
+    It is lone without `zookeeper`. `settings` add to the job file or replace its lines.
+    """
+
+    def __init__(self, folder: Path, name: str, app: str, kafka: str, zookeeper: str | None = None,
+                 settings: Mapping[str, object] | None = None, binary: Path = WEIR) -> None:
+        self.folder = folder
+        self.input = f"{name}-in"
+        self.output = f"{name}-out"
+        # Its consumer group, and the start of its own topics' names.
+        self.full_name = f"{name}-1"
+        self.file = folder / f"{name}.properties"
+        self.processors: list[Processor] = []
+        self._binary = binary
+        folder.mkdir(parents=True, exist_ok=True)
+        write_properties(self.file, {
+            "job.name": name, "app.class": app, "task.inputs": f"kafka.{self.input}",
+            "app.output": f"kafka.{self.output}",
+            "systems.kafka.producer.bootstrap.servers": kafka,
+            **({"job.coordinator.zk.connect": zookeeper} if zookeeper else {}),
+            **(settings or {})})
+
+    def start(self, host: str = "a", settings: Mapping[str, object] | None = None) -> Processor:
+        """Starts a processor, without waiting. Each `host` has a state folder of its own."""
+        state_folder = self.folder / f"state-{host}"
+        overrides = {"job.logged.store.base.dir": state_folder, **(settings or {})}
+        processor = Processor(
+            [self._binary, "run", self.file, *(f"{key}={text}" for key, text in overrides.items())],
+            self.folder / f"processor-{len(self.processors) + 1}-{host}.log", state_folder)
+        self.processors.append(processor)
+        return processor
+
+    def check_alive(self) -> None:
+        """Fails if a processor has exited unasked. Set `ended` on one that is expected to."""
+        for processor in self.processors:
+            if not processor.ended and processor.exit_code is not None:
+                raise processor.failure(f"exited with {processor.exit_code}")
+
+    def wait_until_shared(self, tasks: int, *processors: Processor) -> None:
+        """Waits until each task runs on exactly one of `processors`, evenly spread."""
+        def shared() -> bool:
+            self.check_alive()
+            shares = [processor.tasks() for processor in processors]
+            sizes = [len(share) for share in shares]
+            return (sorted(task for share in shares for task in share) == list(range(tasks))
+                    and max(sizes) - min(sizes) <= 1)
+
+        wait_for(shared, f"{len(processors)} processors to share {tasks} tasks")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for processor in self.processors:
+            processor.kill()

@@ -1,0 +1,95 @@
+# shellcheck shell=bash disable=SC2034
+# Shared by the commands of ./dev: installs what they need, and builds.
+set -euo pipefail
+
+caller_folder=$PWD
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/weir
+# The interpreter that the system's python3-* packages are installed for.
+python=/usr/bin/python3
+
+build_packages=(gcc libc6-dev cmake ninja-build librdkafka-dev libzookeeper-mt-dev librocksdb-dev
+    libjansson-dev libmimalloc-dev libutf8proc-dev libxxhash-dev)
+server_packages=(default-jre-headless maven python3 python3-confluent-kafka)
+
+# Earlier versions stall on a full fetch queue, and cannot use SCRAM with Kafka 4.
+rdkafka_good=2.6.1
+rdkafka_conda=2.14.1
+
+say() { echo "dev: $*" >&2; }
+
+refuse() {
+    say "$*"
+    exit 2
+}
+
+# from_caller PATH: the absolute form of a path that the user typed.
+from_caller() { (cd "$caller_folder" && realpath -ms -- "$1"); }
+
+# need PACKAGE...: installs those that are missing.
+need() {
+    if ! command -v apt-get >/dev/null; then
+        say "this needs what Debian 12 calls: $*"
+        return
+    fi
+    local package missing=() as_root=()
+    for package in "$@"; do
+        [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || refuse "as root, run: apt-get install ${missing[*]}"
+        as_root=(sudo)
+    fi
+    say "installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}"
+    local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive
+        apt-get -qq -o DPkg::Lock::Timeout=600)
+    "${apt[@]}" update
+    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+system_rdkafka_is_good() {
+    local version
+    version=$(dpkg-query -Wf '${source:Upstream-Version}' librdkafka-dev 2>/dev/null ||
+        pkg-config --modversion rdkafka 2>/dev/null) || return 1
+    printf '%s\n' "$rdkafka_good" "$version" | sort -CV
+}
+
+# Sets rdkafka_prefix to the librdkafka to build with; empty for the system's.
+choose_rdkafka() {
+    rdkafka_prefix=
+    case ${WEIR_RDKAFKA:-} in
+    system) return ;;
+    "") ;;
+    *) refuse "WEIR_RDKAFKA may be 'system' or unset, not '$WEIR_RDKAFKA'" ;;
+    esac
+    if ! command -v micromamba >/dev/null || system_rdkafka_is_good; then
+        return
+    fi
+    rdkafka_prefix=$cache/librdkafka-$rdkafka_conda
+    mkdir -p "$cache"
+    (
+        flock 9
+        [[ ! -e $rdkafka_prefix/.complete ]] || exit 0
+        say "installing conda-forge's librdkafka $rdkafka_conda in $rdkafka_prefix" \
+            "(WEIR_RDKAFKA=system uses the system's instead)"
+        rm -rf "$rdkafka_prefix"
+        micromamba create -qy -p "$rdkafka_prefix" --override-channels -c conda-forge \
+            "librdkafka=$rdkafka_conda" >&2
+        touch "$rdkafka_prefix/.complete"
+    ) 9>"$rdkafka_prefix.lock"
+}
+
+# configure FOLDER [CMAKE_OPTION...]
+configure() {
+    cmake -S . -B "$1" -GNinja --log-level=WARNING -DWEIR_WERROR="${WEIR_WERROR:-OFF}" \
+        -DWEIR_RDKAFKA_PREFIX="${rdkafka_prefix:-}" "${@:2}" >/dev/null
+}
+
+# Makes build/weir.
+build_weir() {
+    choose_rdkafka
+    configure build -DWEIR_TESTS=OFF -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON
+    cmake --build build
+}
