@@ -221,8 +221,10 @@ class Client:
         """The first offset and the high watermark of each partition."""
         self._offsets = self._offsets or _consumer(self.address,
                                                    {"isolation.level": "read_uncommitted"})
+        # Asking through the same handle also renews what it knows of the leaders.
+        partitions = self._offsets.list_topics(topic, PATIENCE).topics[topic].partitions
         return [self._offsets.get_watermark_offsets(TopicPartition(topic, partition), PATIENCE)
-                for partition in range(self.partition_count(topic))]
+                for partition in sorted(partitions)]
 
     def end_offsets(self, topic: str) -> list[int]:
         return [end for _, end in self.watermarks(topic)]

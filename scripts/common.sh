@@ -12,7 +12,7 @@ build_packages=(gcc libc6-dev cmake ninja-build librdkafka-dev libzookeeper-mt-d
     libjansson-dev libmimalloc-dev libutf8proc-dev libxxhash-dev)
 server_packages=(default-jre-headless maven python3 python3-confluent-kafka)
 
-# Earlier versions stall on a full fetch queue, and cannot use SCRAM with Kafka 4.
+# The first version with both a settable fetch back-off and SCRAM that works with Kafka 4.
 rdkafka_good=2.6.1
 rdkafka_conda=2.14.1
 
