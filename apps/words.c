@@ -9,7 +9,7 @@
 
 #include "words_unicode.h"
 
-enum { BLOCK = 64, KEPT_SCRATCH = 64 * 1024 };
+enum { BLOCK = 64, KEPT_SCRATCH = 1024 * 1024 };
 
 /* Bit N is about byte N of a block. */
 typedef struct {
@@ -19,6 +19,7 @@ typedef struct {
     uint64_t past_ascii;
 } block_masks;
 
+/* AVX2 measures no faster: the time goes to each word, not to each byte. */
 #ifdef __SSE2__
 static inline uint64_t in_range(__m128i bytes, char first, char count)
 {
@@ -41,25 +42,51 @@ static inline block_masks classify(const uint8_t *block)
     return masks;
 }
 #else
+#define EACH_BYTE UINT64_C(0x0101010101010101)
+
+/* The top bit of each of eight bytes, as eight bits. */
+static inline uint64_t top_bits(uint64_t bytes)
+{
+    return (bytes >> 7 & EACH_BYTE) * UINT64_C(0x0102040810204080) >> 56;
+}
+
+/* Sets the top bit of each byte that is in the range. */
+static inline uint64_t in_range(uint64_t bytes, unsigned first, unsigned count)
+{
+    uint64_t low = bytes & 0x7f * EACH_BYTE;
+    uint64_t from_first = low + (0x80 - first) * EACH_BYTE;
+    uint64_t past_last = low + (0x80 - first - count) * EACH_BYTE;
+    return from_first & ~past_last & ~bytes;
+}
+
 static inline block_masks classify(const uint8_t *block)
 {
     block_masks masks = {0};
-    for (unsigned i = 0; i < BLOCK; i++) {
-        masks.in_run |= (uint64_t)(weir_is_ascii_word(block[i]) || block[i] >= 0x80) << i;
-        masks.capital |= (uint64_t)((uint8_t)(block[i] - 'A') < 26) << i;
-        masks.past_ascii |= (uint64_t)(block[i] >> 7) << i;
+    for (unsigned i = 0; i < BLOCK; i += sizeof(uint64_t)) {
+        uint64_t bytes = __builtin_bswap64(weir_load_be64(block + i));
+        uint64_t capital = in_range(bytes, 'A', 26);
+        masks.in_run |=
+            top_bits(in_range(bytes, 'a', 26) | in_range(bytes, '0', 10) | capital | bytes) << i;
+        masks.capital |= top_bits(capital) << i;
+        masks.past_ascii |= top_bits(bytes) << i;
     }
     return masks;
 }
 #endif
 
-/* Takes what lies past `end` for separators, without reading it. */
-static inline block_masks classify_up_to(const uint8_t *at, const uint8_t *end)
+/* Takes what lies past the text for separators, without reading it. */
+static inline block_masks classify_at(const weir_split *split, const uint8_t *at)
 {
-    if (end - at >= BLOCK)
+    size_t left = (size_t)(split->end - at);
+    if (left >= BLOCK)
         return classify(at);
+    if (left > 0 && split->end - split->start >= BLOCK) {
+        block_masks last = classify(split->end - BLOCK);
+        size_t seen = BLOCK - left;
+        return (block_masks){last.in_run >> seen, last.capital >> seen, last.past_ascii >> seen};
+    }
     uint8_t padded[BLOCK] = {0};
-    memcpy(padded, at, (size_t)(end - at));
+    memcpy(padded, at, left);
     return classify(padded);
 }
 
@@ -82,7 +109,7 @@ static bool split_long_run(const weir_split *split, const uint8_t **at)
     uint64_t past_ascii = 0;
     uint64_t outside;
     do {
-        block_masks masks = classify_up_to(*at, split->end);
+        block_masks masks = classify_at(split, *at);
         outside = ~masks.in_run;
         past_ascii |= masks.past_ascii & ((outside & -outside) - 1);
         *at += outside ? __builtin_ctzll(outside) : BLOCK;
@@ -96,7 +123,7 @@ static bool split_long_run(const weir_split *split, const uint8_t **at)
 static inline bool split_block(const weir_split *split, const uint8_t **at)
 {
     const uint8_t *block = *at;
-    block_masks masks = classify_up_to(block, split->end);
+    block_masks masks = classify_at(split, block);
     if (masks.in_run == UINT64_MAX)
         return split_long_run(split, at);
     uint64_t starts = masks.in_run & ~(masks.in_run << 1);

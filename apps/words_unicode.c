@@ -7,8 +7,8 @@ enum {
     /* The longest canonical decomposition of a code point, and the longest UTF-8 of one. */
     DECOMPOSED_LIMIT = 4,
     ENCODED_LIMIT = 4,
-    /* No code point below this composes with the one before it, or is changed by NFC. */
     FIRST_MARK = 0x300,
+    JAMO_O_YAE = 0x11a7,
     COMBINING_CLASSES = 256,
 };
 
@@ -28,7 +28,7 @@ bool weir_scratch_reserve(weir_scratch *scratch, size_t size)
 static bool is_word_point(int32_t point)
 {
     if (point < 0x80)
-        return point >= 0 && weir_is_ascii_word((uint8_t)point);
+        return weir_is_ascii_word((uint8_t)point);
     utf8proc_category_t category = utf8proc_category(point);
     /* Lu, Ll, Lt, Lm, Lo, Mn, Mc, Me and Nd. */
     return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_ND;
@@ -46,13 +46,13 @@ static size_t combining_class(int32_t point)
     return point < FIRST_MARK ? 0 : (size_t)utf8proc_get_property(point)->combining_class;
 }
 
-/* Steps over one code point, or over one byte of invalid UTF-8, for which it gives -1. */
+/* Steps over one code point, or over one byte of invalid UTF-8, which it takes for a blank. */
 static int32_t next_point(const uint8_t **at, const uint8_t *end)
 {
     int32_t point = **at;
     utf8proc_ssize_t size = point < 0x80 ? 1 : utf8proc_iterate(*at, end - *at, &point);
     *at += size > 0 ? size : 1;
-    return size > 0 ? point : -1;
+    return size > 0 ? point : ' ';
 }
 
 /* A stable counting sort. utf8proc's own ordering takes quadratic time. */
@@ -90,7 +90,21 @@ static bool order_marks(weir_splitter *splitter, int32_t *points, size_t count)
     return true;
 }
 
-/* Puts the NFC of the text in `splitter->points`, with a blank for each invalid byte. */
+/* utf8proc drops a U+11A7 that follows a Hangul syllable, so each begins a piece of its own. */
+static size_t compose(int32_t *points, size_t count)
+{
+    size_t kept = 0;
+    for (size_t start = 0, end = 1; start < count; start = end++) {
+        while (end < count && points[end] != JAMO_O_YAE)
+            end++;
+        memmove(points + kept, points + start, (end - start) * sizeof *points);
+        kept += (size_t)utf8proc_normalize_utf32(points + kept, (utf8proc_ssize_t)(end - start),
+                                                 NFC_OPTIONS);
+    }
+    return kept;
+}
+
+/* Puts the NFC of the text in `splitter->points`. */
 static bool normalise(weir_splitter *splitter, const uint8_t *at, const uint8_t *end, size_t *count)
 {
     int32_t *points = NULL;
@@ -101,51 +115,95 @@ static bool normalise(weir_splitter *splitter, const uint8_t *at, const uint8_t 
         points = splitter->points.data;
         int32_t point = next_point(&at, end);
         if (point < 0x80)
-            points[(*count)++] = point < 0 ? ' ' : point;
+            points[(*count)++] = point;
         else
             *count += (size_t)utf8proc_decompose_char(point, points + *count, DECOMPOSED_LIMIT,
                                                       NFC_OPTIONS, NULL);
     }
     if (!order_marks(splitter, points, *count))
         return false;
-    *count = (size_t)utf8proc_normalize_utf32(points, (utf8proc_ssize_t)*count, NFC_OPTIONS);
+    *count = compose(points, *count);
     return true;
 }
 
-static void end_word(const weir_split *split, size_t *size)
+/* Adds a code point to the `size` bytes of `words`; a separator becomes a blank. */
+static inline bool append_point(weir_scratch *words, size_t *size, int32_t point)
 {
-    if (*size)
-        split->emit(split->context, (weir_bytes){split->splitter->word.data, *size});
-    *size = 0;
-}
-
-/* Adds a code point of normalised text to the word of `size` bytes so far, or ends that word. */
-static bool take_point(const weir_split *split, int32_t point, size_t *size)
-{
-    weir_scratch *word = &split->splitter->word;
-    if (!is_word_point(point)) {
-        end_word(split, size);
-        return true;
-    }
-    if (!weir_scratch_reserve(word, *size + ENCODED_LIMIT))
+    if (!weir_scratch_reserve(words, *size + ENCODED_LIMIT))
         return false;
-    *size += (size_t)utf8proc_encode_char(lowered(point), (uint8_t *)word->data + *size);
+    uint8_t *end = (uint8_t *)words->data + *size;
+    if (point < 0x80) {
+        *end = weir_is_ascii_word((uint8_t)point) ? (uint8_t)point : ' ';
+        *size += 1;
+    } else {
+        *size += (size_t)utf8proc_encode_char(is_word_point(point) ? point : ' ', end);
+    }
     return true;
+}
+
+/* Latin, Cyrillic, common punctuation, Han and Hangul syllables: a text of these alone is in NFC,
+ * and stays so in lower case. */
+static bool is_settled(int32_t point)
+{
+    return point < FIRST_MARK || (point >= 0x400 && point <= 0x482) ||
+           (point >= 0x2010 && point <= 0x2027) || (point >= 0x4e00 && point <= 0x9fff) ||
+           (point >= 0xac00 && point <= 0xd7a3);
+}
+
+/* False if the text needs normalising, or if memory ran out. */
+static bool lower_settled(weir_splitter *splitter, const uint8_t *at, const uint8_t *end,
+                          size_t *size)
+{
+    while (at < end) {
+        int32_t point = next_point(&at, end);
+        if (!is_settled(point) || !append_point(&splitter->word, size, lowered(point)))
+            return false;
+    }
+    return true;
+}
+
+/* Writes the text to `splitter->word`, where it may also lie, in NFC and then in lower case. */
+static bool normalise_and_lower(weir_splitter *splitter, const uint8_t *at, const uint8_t *end,
+                                size_t *size, bool *had_capitals)
+{
+    size_t count;
+    if (!normalise(splitter, at, end, &count))
+        return false;
+    const int32_t *points = splitter->points.data;
+    *size = 0;
+    for (size_t i = 0; i < count; i++) {
+        int32_t point = lowered(points[i]);
+        *had_capitals |= point != points[i];
+        if (!append_point(&splitter->word, size, point))
+            return false;
+    }
+    return true;
+}
+
+static bool lower_any(weir_splitter *splitter, const uint8_t *at, const uint8_t *end, size_t *size)
+{
+    bool had_capitals = false;
+    if (!normalise_and_lower(splitter, at, end, size, &had_capitals))
+        return false;
+    /* Lower case may undo NFC: J and U+030C do not compose, but j and U+030C do. */
+    const uint8_t *words = splitter->word.data;
+    return !had_capitals ||
+           normalise_and_lower(splitter, words, words + *size, size, &had_capitals);
 }
 
 bool weir_split_mixed_run(const weir_split *split, const uint8_t *at, const uint8_t *end)
 {
-    /* The separator before the run may take a mark from it: = and U+0338 make U+2260. */
-    if (at > split->start)
-        at--;
-    size_t count;
     size_t size = 0;
-    if (!normalise(split->splitter, at, end, &count))
+    /* The separator before the run may take a mark from it: = and U+0338 make U+2260. */
+    if (!lower_settled(split->splitter, at, end, &size) &&
+        !lower_any(split->splitter, at > split->start ? at - 1 : at, end, &size))
         return false;
-    const int32_t *points = split->splitter->points.data;
-    for (size_t i = 0; i < count; i++)
-        if (!take_point(split, points[i], &size))
-            return false;
-    end_word(split, &size);
+    const uint8_t *words = split->splitter->word.data;
+    for (size_t start = 0, stop; start < size; start = stop + 1) {
+        const uint8_t *blank = memchr(words + start, ' ', size - start);
+        stop = blank ? (size_t)(blank - words) : size;
+        if (stop > start)
+            split->emit(split->context, (weir_bytes){words + start, stop - start});
+    }
     return true;
 }
