@@ -3,11 +3,6 @@
 
 #define SERVERS "bootstrap.servers"
 
-static bool is_for_client(const weir_entry *entry)
-{
-    return entry->match.id == WEIR_KEY_PRODUCER || entry->match.id == WEIR_KEY_CONSUMER;
-}
-
 /* The name ends the key, so it is terminated. */
 static const char *setting_name(const weir_entry *entry)
 {
@@ -20,31 +15,35 @@ const weir_entry *weir_config_servers(const weir_entries *entries)
     return entry ? entry : weir_entries_find(entries, WEIR_KEY_CONSUMER, SERVERS);
 }
 
+static void ask_for_servers(const weir_entries *entries)
+{
+    const weir_entry *inputs = weir_entries_find(entries, WEIR_KEY_INPUTS, NULL);
+    const weir_entry *named = weir_entries_find(entries, WEIR_KEY_DEFAULT_SYSTEM, NULL);
+    if (!named && inputs && strchr(inputs->written, '.'))
+        named = inputs;
+    const char *system = named && weir_entry_is_quotable(named) ? named->written : "kafka";
+    weir_problem(entries->problems, WEIR_WHOLE_FILE,
+                 "Kafka's address is missing; add systems.%.*s.producer." SERVERS "=HOST:PORT",
+                 (int)strcspn(system, "."), system);
+}
+
 static void check_servers(const weir_entries *entries)
 {
     const weir_entry *first = weir_config_servers(entries);
     const weir_entry *second = weir_entries_find(entries, WEIR_KEY_CONSUMER, SERVERS);
-    if (!first) {
-        const char *system = weir_entries_text(entries, WEIR_KEY_DEFAULT_SYSTEM, NULL);
-        const char *inputs = weir_entries_text(entries, WEIR_KEY_INPUTS, NULL);
-        const weir_entry *source =
-            weir_entries_find(entries, system ? WEIR_KEY_DEFAULT_SYSTEM : WEIR_KEY_INPUTS, NULL);
-        if (!system && inputs && strchr(inputs, '.'))
-            system = inputs;
-        if (!system || !weir_entry_is_quotable(source))
-            system = "kafka";
-        weir_problem(entries->problems, WEIR_WHOLE_FILE,
-                     "Kafka's address is missing; add systems.%.*s.producer." SERVERS "=HOST:PORT",
-                     (int)strcspn(system, "."), system);
-    } else if (first->value && (!*first->value || strpbrk(first->value, "@;=\"'"))) {
+    if (!first)
+        ask_for_servers(entries);
+    if (!first || !first->value)
+        return;
+    /* librdkafka would take any of these for part of a host's name, and log it. */
+    if (!*first->value || strpbrk(first->value, "@;=\"'"))
         weir_entry_refuse(entries, first, "give Kafka's address as HOST:PORT,HOST:PORT");
-    } else if (second && first->value && second->value &&
-               weir_bytes_equal(first->match.system, second->match.system) &&
-               strcmp(first->value, second->value) != 0) {
+    else if (second && second->value &&
+             weir_bytes_equal(first->match.system, second->match.system) &&
+             strcmp(first->value, second->value) != 0)
         weir_entry_refuse(entries, second,
                           "it differs from the producer's, but a transaction cannot span "
                           "clusters; remove it, as consumers use the producer's");
-    }
 }
 
 static weir_setting copy_setting(const char *name, const char *value)
@@ -65,8 +64,10 @@ static weir_setting *client_settings(const weir_entries *entries, weir_key_id id
 
 static bool is_public(const weir_entry *entry)
 {
-    if (is_for_client(entry))
-        return weir_client_setting_is_public(setting_name(entry), entry->written);
+    if (weir_may_hide_secret(entry->written))
+        return false;
+    if (weir_key_is_for_client(entry->match.id))
+        return weir_client_setting_is_public(setting_name(entry));
     return !weir_keys[entry->match.id].secret;
 }
 

@@ -8,9 +8,15 @@
 #include "base/bytes.h"
 
 #define DIGITS "0123456789"
-#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
+#define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
+#define WORD_CHARACTERS LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
 
-enum { KEY_LIMIT = 400, QUOTED_LIMIT = 80 };
+enum {
+    KEY_LIMIT = 400,
+    QUOTED_LIMIT = 80,
+    /* The most edits that are taken for a slip of the hand. */
+    SLIP = 3,
+};
 
 bool weir_parse_number(const char *text, int64_t least, int64_t most, int64_t *number)
 {
@@ -30,11 +36,9 @@ bool weir_is_plain_name(const char *text, size_t limit)
 
 /* ---- Messages ---- */
 
-/* A secret gets into a harmless key as user:password@host, or with a second setting on the line. */
 static bool may_hold_secret(const weir_entry *entry)
 {
-    return weir_keys[entry->match.id].secret || strpbrk(entry->written, "=@") ||
-           strstr(entry->written, "password");
+    return weir_keys[entry->match.id].secret || weir_may_hide_secret(entry->written);
 }
 
 bool weir_entry_is_quotable(const weir_entry *entry)
@@ -71,13 +75,16 @@ static bool expand_variable(const weir_entries *entries, const weir_entry *entry
     char *name = weir_allocated(strndup(start, size));
     const char *text = getenv(name);
     bool ok = text && weir_is_utf8(weir_text(text));
+    /* Within a secret, ${...} may be chance, unless it is written as variables are. */
+    bool shown = !weir_keys[entry->match.id].secret || !strpbrk(name, LOWER_CASE) ||
+                 strlen(entry->written) == size + strlen("${}");
     if (ok)
         weir_buffer_append(value, weir_text(text));
     else
         weir_entry_refuse(entries, entry,
                           "the environment variable %.100s is not %s; set it, or write $${ for the "
                           "characters themselves",
-                          name, text ? "UTF-8" : "set");
+                          shown ? name : "in ${...}", text ? "UTF-8" : "set");
     free(name);
     *at = start + size + 1;
     return ok;
@@ -120,7 +127,7 @@ static bool check_value(const weir_entries *entries, const weir_entry *entry)
 {
     const weir_key *key = &weir_keys[entry->match.id];
     const char *value = entry->value;
-    bool for_client = entry->match.id == WEIR_KEY_PRODUCER || entry->match.id == WEIR_KEY_CONSUMER;
+    bool for_client = weir_key_is_for_client(entry->match.id);
     int64_t number;
     /* Some client settings are turned off by an empty value. */
     if (!*value && !for_client)
@@ -215,8 +222,11 @@ void weir_entries_free(weir_entries *entries)
 
 static bool is_known(const weir_entry *entry, const weir_plan *plan)
 {
-    if (entry->match.id != WEIR_KEY_OUTPUT || !plan)
+    if (entry->match.id != WEIR_KEY_OUTPUT)
         return entry->match.id != WEIR_KEY_COUNT;
+    /* With no app to ask, any name may be an output's, but for a misspelt app.class. */
+    if (!plan)
+        return weir_key_edits(entry->key, weir_keys[WEIR_KEY_APP_CLASS].pattern) >= SLIP;
     for (size_t i = 0; i < plan->output_count; i++)
         if (weir_bytes_equal(entry->match.name, weir_text(plan->outputs[i].name)))
             return true;
@@ -226,7 +236,6 @@ static bool is_known(const weir_entry *entry, const weir_plan *plan)
 static void refuse_unknown(const weir_entries *entries, const weir_entry *entry,
                            const weir_plan *plan)
 {
-    enum { SLIP = 3 };
     size_t edits;
     char *nearest = weir_key_nearest(entry->key, plan, &edits);
     /* Anything else may be the rest of a secret, wrapped onto a line of its own. */

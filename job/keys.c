@@ -107,8 +107,7 @@ bool weir_key_find(const char *key, weir_key_match *match)
 
 /* ---- The nearest key ---- */
 
-/* Levenshtein's, ignoring case. Only the start of a long text counts, which bounds the work. */
-static size_t edit_distance(const char *a, const char *b)
+size_t weir_key_edits(const char *a, const char *b)
 {
     enum { COMPARED = 128 };
     size_t a_size = strnlen(a, COMPARED);
@@ -161,7 +160,7 @@ typedef struct {
 /* Takes `candidate` over. */
 static void consider(search *so_far, char *candidate)
 {
-    size_t edits = edit_distance(so_far->key, candidate);
+    size_t edits = weir_key_edits(so_far->key, candidate);
     if (so_far->nearest && edits >= so_far->edits) {
         free(candidate);
         return;
@@ -189,7 +188,12 @@ char *weir_key_nearest(const char *key, const weir_plan *plan, size_t *edits)
 
 /* ---- Secrets ---- */
 
-bool weir_client_setting_is_public(const char *name, const char *value)
+bool weir_may_hide_secret(const char *value)
+{
+    return strpbrk(value, "=@") || strstr(value, "password");
+}
+
+bool weir_client_setting_is_public(const char *name)
 {
     static const char *const harmless[] = {
         "acks",
@@ -212,9 +216,6 @@ bool weir_client_setting_is_public(const char *name, const char *value)
         "sasl.mechanisms",
         "security.protocol",
     };
-    /* As in user:password@host. */
-    if (strchr(value, '@'))
-        return false;
     for (size_t i = 0; i < WEIR_COUNT(harmless); i++)
         if (strcmp(name, harmless[i]) == 0)
             return true;

@@ -70,9 +70,18 @@ typedef struct {
 bool weir_key_find(const char *key, weir_key_match *match);
 /* The key itself, unless it is an alias. */
 const char *weir_key_canonical(const char *key);
+/* Levenshtein's distance, ignoring case. Only the start of a long key counts, to bound the work. */
+size_t weir_key_edits(const char *a, const char *b);
 /* The known key that is the fewest edits away, with the names of `key` or of `plan` (which may be
  * NULL) filled in. The caller frees it. */
 char *weir_key_nearest(const char *key, const weir_plan *plan, size_t *edits);
 /* Whether this setting of a Kafka client is known to hold no secret. */
-bool weir_client_setting_is_public(const char *name, const char *value);
+bool weir_client_setting_is_public(const char *name);
+/* A secret gets into a harmless key as user:password@host, or as a second setting on its line. */
+bool weir_may_hide_secret(const char *value);
+
+static inline bool weir_key_is_for_client(weir_key_id id)
+{
+    return id == WEIR_KEY_PRODUCER || id == WEIR_KEY_CONSUMER;
+}
 #endif

@@ -4,6 +4,7 @@
 #include <utf8proc.h>
 
 #include "base/bytes.h"
+#include "job/keys.h"
 
 #define BLANKS " \t\f"
 
@@ -83,14 +84,19 @@ static bool is_comment(span line)
     return line.start < line.end && is_in(*line.start, "#!");
 }
 
-/* Whether it begins like "some.key=". */
+/* Whether it begins with "any.key=", or with a known key and any separator. */
 static bool looks_like_setting(span line)
 {
     const char *at = line.start;
-    bool dotted = false;
-    for (; at < line.end && (isalnum((unsigned char)*at) || is_in(*at, "._-")); at++)
-        dotted |= *at == '.';
-    return dotted && starts_with(trimmed((span){at, line.end}), "=");
+    while (at < line.end && (isalnum((unsigned char)*at) || is_in(*at, "._-")))
+        at++;
+    char *key = weir_allocated(strndup(line.start, (size_t)(at - line.start)));
+    weir_key_match match;
+    /* app.NAME may as well be a host in a list. */
+    bool found = (strchr(key, '.') && starts_with(trimmed((span){at, line.end}), "=")) ||
+                 (weir_key_find(key, &match) && match.id != WEIR_KEY_OUTPUT);
+    free(key);
+    return found;
 }
 
 /* What word processors and web pages put in place of plain characters. */
