@@ -1,0 +1,74 @@
+/* A store's part in a commit. */
+#include "store/internal.h"
+
+bool weir_kv_has_changes(const weir_kv *kv)
+{
+    return kv->cache.uncommitted.count > 0;
+}
+
+void weir_kv_each_change(weir_kv *kv,
+                         void (*visit)(void *context, weir_bytes key, weir_bytes value),
+                         void *context)
+{
+    const weir_list *changes = &kv->cache.uncommitted;
+    for (size_t i = 0; i < changes->count; i++) {
+        const weir_entry *entry = weir_list_at(changes, i);
+        if (!weir_entry_is(entry, WEIR_ENTRY_GARBAGE))
+            visit(context, weir_entry_key(entry), weir_entry_value(entry));
+    }
+}
+
+bool weir_kv_write_changes(weir_kv *kv, weir_sink *changelog, weir_error *err)
+{
+    const weir_list *changes = &kv->cache.uncommitted;
+    weir_record record = {0};
+    for (size_t i = 0; i < changes->count; i++) {
+        const weir_entry *entry = weir_list_at(changes, i);
+        if (weir_entry_is(entry, WEIR_ENTRY_GARBAGE) ||
+            !weir_entry_is(entry, WEIR_ENTRY_LIVE | WEIR_ENTRY_LOGGED))
+            continue;
+        record.key = weir_changelog_encode(&kv->prefix, weir_entry_key(entry), &kv->record_key);
+        record.value = weir_entry_value(entry);
+        /* A time of 0 would be taken for "now". */
+        record.time_ms = WEIR_MAX(entry->time_ms, 1);
+        if (!weir_sink_write(changelog, (int32_t)kv->options.task, &record, err))
+            return weir_kv_failed(kv, err);
+        kv->written++;
+    }
+    return true;
+}
+
+int64_t weir_kv_position(const weir_kv *kv)
+{
+    return kv->progress.position + kv->written;
+}
+
+void weir_kv_settle(weir_kv *kv, weir_entry *entry)
+{
+    weir_entry_set(entry, WEIR_ENTRY_LOGGED, weir_entry_is(entry, WEIR_ENTRY_LIVE));
+    if (!weir_entry_is(entry, WEIR_ENTRY_LIVE | WEIR_ENTRY_STORED)) {
+        weir_cache_remove(&kv->cache, entry);
+    } else if (!weir_entry_is(entry, WEIR_ENTRY_UNSAVED)) {
+        weir_entry_set(entry, WEIR_ENTRY_UNSAVED, true);
+        weir_list_add(&kv->cache.unsaved, &kv->cache.meter, entry);
+        kv->unsaved_bytes += weir_entry_size(entry->key_size, entry->value_size);
+    }
+}
+
+void weir_kv_committed(weir_kv *kv, int64_t reached, int64_t began_wall_ms)
+{
+    weir_list *changes = &kv->cache.uncommitted;
+    for (size_t i = 0; i < changes->count; i++) {
+        weir_entry *entry = weir_list_at(changes, i);
+        weir_entry_set(entry, WEIR_ENTRY_UNCOMMITTED, false);
+        if (!weir_entry_is(entry, WEIR_ENTRY_GARBAGE))
+            weir_kv_settle(kv, entry);
+    }
+    changes->count = 0;
+    kv->last_read = NULL;
+    /* Without a record the transaction may have been empty, and such a one commits even for a
+     * producer that was fenced. */
+    if (kv->written)
+        kv->progress = (weir_progress){WEIR_MAX(weir_kv_position(kv), reached), began_wall_ms};
+    kv->written = 0;
+}

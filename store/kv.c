@@ -1,0 +1,235 @@
+/* Opening a store, and reading and writing single keys. */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "store/internal.h"
+
+/* Far beyond what Kafka takes, and within an entry's 32-bit sizes. */
+#define GREATEST_SIZE (1024 * WEIR_MIB)
+
+bool weir_kv_failed(weir_kv *kv, weir_error *err)
+{
+    kv->damaged |= err->kind == WEIR_ERROR_DAMAGED;
+    return weir_error_wrap(err, "store %s", kv->options.name);
+}
+
+/* Goes back to what the disk holds. */
+static void empty_cache(weir_kv *kv)
+{
+    weir_cache_free(&kv->cache);
+    weir_cache_init(&kv->cache, &kv->storage->cache_bytes);
+    kv->progress = weir_disk_progress(kv->disk);
+    kv->complete = kv->progress.position == 0;
+    kv->cold = true;
+    kv->last_read = NULL;
+    kv->written = 0;
+    kv->unsaved_bytes = 0;
+    kv->shortcuts.made = 0;
+    kv->expiry.phase = WEIR_EXPIRY_RESTING;
+    kv->expiry.began_ms = 0;
+    weir_kv_schedule_save(kv);
+}
+
+bool weir_kv_drop(weir_kv *kv, const char *reason, weir_error *err)
+{
+    weir_log(kv->storage->options.logger, WEIR_LOG_WARN,
+             "store %s of task %" PRIu32 " is rebuilt from its changelog: %s", kv->options.name,
+             kv->options.task, reason);
+    bool ok = weir_disk_wipe(kv->disk, err);
+    empty_cache(kv);
+    kv->damaged = !ok;
+    return ok;
+}
+
+weir_kv *weir_kv_open(weir_storage *storage, const weir_kv_options *options, weir_error *err)
+{
+    weir_stamp owner = {.life = storage->options.life,
+                        .task = options->task,
+                        .changelog = weir_hash(weir_text(options->changelog), 0)};
+    weir_kv *kv = weir_alloc(1, sizeof *kv);
+    kv->options = *options;
+    kv->storage = storage;
+    kv->now_ms = weir_wall_ms();
+    kv->prefix = weir_changelog_prefix(&owner.life);
+    kv->disk = weir_disk_new(storage->rocks, &storage->faults,
+                             weir_storage_store_folder(storage, owner.task, options->name), &owner);
+    weir_cache_init(&kv->cache, &storage->cache_bytes);
+    atomic_fetch_add(&storage->open_stores, 1);
+    if (weir_disk_load(kv->disk, err) ||
+        (err->kind == WEIR_ERROR_DAMAGED && weir_kv_drop(kv, err->message, err))) {
+        empty_cache(kv);
+        return kv;
+    }
+    weir_kv_failed(kv, err);
+    weir_kv_close(kv);
+    return NULL;
+}
+
+void weir_kv_rollback(weir_kv *kv)
+{
+    /* If the files cannot be removed, the restore tries again, and reports it. */
+    weir_error ignored;
+    if (kv->damaged)
+        weir_kv_drop(kv, "its files are damaged", &ignored);
+    else
+        empty_cache(kv);
+}
+
+void weir_kv_close(weir_kv *kv)
+{
+    if (!kv)
+        return;
+    /* Opening does not read every block, so the damage would be met all over again. */
+    weir_error ignored;
+    if (kv->damaged)
+        weir_disk_wipe(kv->disk, &ignored);
+    weir_kv_free_scans(kv);
+    weir_disk_free(kv->disk);
+    weir_cache_free(&kv->cache);
+    weir_buffer_free(&kv->record_key);
+    weir_buffer_free(&kv->expiry.next_key);
+    atomic_fetch_sub(&kv->storage->open_stores, 1);
+    free(kv);
+}
+
+void weir_kv_set_time(weir_kv *kv, int64_t wall_ms)
+{
+    kv->now_ms = wall_ms;
+}
+
+void weir_kv_prefetch(weir_kv *kv, const weir_record *records, size_t count)
+{
+    weir_table_prefetch(&kv->cache.table, records, count);
+}
+
+static bool check_sizes(weir_kv *kv, size_t key_size, size_t value_size, weir_error *err)
+{
+    if (key_size <= GREATEST_SIZE && value_size <= GREATEST_SIZE)
+        return true;
+    weir_error_set(err, WEIR_ERROR_FATAL,
+                   "a key of %zu bytes with a value of %zu is over the limit of 1 GiB for each; "
+                   "spread it over several keys",
+                   key_size, value_size);
+    return weir_kv_failed(kv, err);
+}
+
+static inline weir_entry *find(weir_kv *kv, weir_bytes key, uint32_t hash)
+{
+    weir_entry *entry = weir_table_find(&kv->cache.table, key, hash);
+    if (entry)
+        weir_entry_set(entry, WEIR_ENTRY_HOT, true);
+    return entry;
+}
+
+static inline weir_entry *take_last_read(weir_kv *kv, weir_bytes key)
+{
+    weir_entry *entry = kv->last_read;
+    kv->last_read = NULL;
+    return entry && weir_bytes_equal(weir_entry_key(entry), key) ? entry : NULL;
+}
+
+static weir_entry *set_value(weir_kv *kv, weir_entry *entry, weir_bytes value, int64_t time_ms)
+{
+    if (!value.data) {
+        weir_cache_erase(&kv->cache, entry);
+    } else {
+        if (!weir_entry_is(entry, WEIR_ENTRY_LIVE) || entry->value_size != value.size)
+            entry = weir_cache_resize(&kv->cache, entry, value.size);
+        /* The value may be a part of the old one. */
+        memmove(entry->data + entry->key_size, value.data, value.size);
+    }
+    entry->time_ms = time_ms;
+    return entry;
+}
+
+/* Makes the entry of a key that is not cached, with room for a value of `capacity` bytes. An entry
+ * for an absent key spares the next read, and a tombstone if the key comes and goes. */
+static weir_entry *fetch(weir_kv *kv, weir_bytes key, uint32_t hash, size_t capacity,
+                         weir_error *err)
+{
+    weir_item item = {0};
+    if (!check_sizes(kv, key.size, capacity, err))
+        return NULL;
+    if (!kv->complete && !weir_disk_get(kv->disk, key, &item, err)) {
+        weir_kv_failed(kv, err);
+        return NULL;
+    }
+    weir_entry *entry = weir_cache_add(&kv->cache, key, hash, WEIR_MAX(capacity, item.value.size));
+    weir_entry_set(entry, WEIR_ENTRY_LOGGED | WEIR_ENTRY_STORED, item.value.data != NULL);
+    return set_value(kv, entry, item.value, item.time_ms);
+}
+
+static inline void mark_uncommitted(weir_kv *kv, weir_entry *entry)
+{
+    if (weir_entry_is(entry, WEIR_ENTRY_UNCOMMITTED))
+        return;
+    weir_entry_set(entry, WEIR_ENTRY_UNCOMMITTED, true);
+    weir_list_add(&kv->cache.uncommitted, &kv->cache.meter, entry);
+}
+
+bool weir_kv_get(weir_kv *kv, weir_bytes key, weir_bytes *value, weir_error *err)
+{
+    uint32_t hash = weir_table_hash(&kv->cache.table, key);
+    weir_entry *entry = find(kv, key, hash);
+    *value = (weir_bytes){0};
+    if (!entry && kv->complete)
+        return true;
+    if (!entry)
+        entry = fetch(kv, key, hash, 0, err);
+    if (entry && !weir_kv_is_expired(kv, entry->time_ms))
+        *value = weir_entry_value(entry);
+    kv->last_read = entry;
+    return entry != NULL;
+}
+
+weir_entry *weir_kv_assign(weir_kv *kv, weir_bytes key, weir_bytes value, int64_t time_ms)
+{
+    weir_entry *entry = take_last_read(kv, key);
+    if (!entry) {
+        uint32_t hash = weir_table_hash(&kv->cache.table, key);
+        entry = find(kv, key, hash);
+        if (!entry) {
+            entry = weir_cache_add(&kv->cache, key, hash, value.size);
+            weir_entry_set(entry, WEIR_ENTRY_LOGGED | WEIR_ENTRY_STORED, !kv->complete);
+        }
+    }
+    return set_value(kv, entry, value, time_ms);
+}
+
+bool weir_kv_put(weir_kv *kv, weir_bytes key, weir_bytes value, weir_error *err)
+{
+    if (!check_sizes(kv, key.size, value.size, err))
+        return false;
+    mark_uncommitted(kv, weir_kv_assign(kv, key, value, kv->now_ms));
+    return true;
+}
+
+/* Cuts the value, or pads it with zeros. */
+static weir_entry *reshape(weir_kv *kv, weir_entry *entry, size_t size, weir_error *err)
+{
+    if (!check_sizes(kv, entry->key_size, size, err))
+        return NULL;
+    size_t kept = weir_kv_is_expired(kv, entry->time_ms) ? 0 : WEIR_MIN(entry->value_size, size);
+    entry = weir_cache_resize(&kv->cache, entry, size);
+    memset(entry->data + entry->key_size + kept, 0, size - kept);
+    return entry;
+}
+
+void *weir_kv_update(weir_kv *kv, weir_bytes key, size_t size, weir_error *err)
+{
+    weir_entry *entry = take_last_read(kv, key);
+    if (!entry) {
+        uint32_t hash = weir_table_hash(&kv->cache.table, key);
+        entry = find(kv, key, hash);
+        if (!entry)
+            entry = fetch(kv, key, hash, size, err);
+    }
+    if (entry && (entry->value_size != size || !weir_entry_is(entry, WEIR_ENTRY_LIVE) ||
+                  weir_kv_is_expired(kv, entry->time_ms)))
+        entry = reshape(kv, entry, size, err);
+    if (!entry)
+        return NULL;
+    entry->time_ms = kv->now_ms;
+    mark_uncommitted(kv, entry);
+    return entry->data + entry->key_size;
+}

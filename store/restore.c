@@ -1,0 +1,182 @@
+/* Brings a store up to date from its changelog, and keeps rule 10. */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "store/internal.h"
+
+enum {
+    FIRST_REPORT_MS = 2000,
+    REPORT_INTERVAL_MS = 10000,
+    /* A restore from nothing gets this long at least; else it could never end on a changelog that
+     * keeps tombstones for no time. */
+    LEAST_RESTORE_MS = 60000,
+    PREFETCHED_KEYS = 64,
+};
+
+/* Reading a small store in order is far cheaper than missing its keys one by one. */
+#define GREATEST_PRELOAD_BYTES (8 * WEIR_MIB)
+
+typedef struct {
+    weir_kv *kv;
+    const weir_kv_restore_options *options;
+    int64_t from;
+    int64_t began_ms;
+    int64_t report_at_ms;
+    bool reported;
+    bool stale;
+} replay;
+
+/* The cleaner may have removed a tombstone that the state has not seen. A tombstone is followed by
+ * its transaction's marker, so a single offset cannot hide one. */
+static bool is_stale(const weir_kv *kv, int64_t target, int64_t allowed_ms)
+{
+    return kv->progress.position > 0 && target - kv->progress.position > 1 &&
+           llabs(weir_wall_ms() - kv->progress.proven_ms) >= allowed_ms;
+}
+
+static const char *reason_to_drop(const weir_kv *kv, int64_t target)
+{
+    if (kv->damaged)
+        return "its files are damaged";
+    if (kv->progress.position > target)
+        return "it is ahead of the changelog's end";
+    if (is_stale(kv, target, kv->options.tombstone_ms))
+        return "it is older than the changelog keeps tombstones (delete.retention.ms)";
+    return NULL;
+}
+
+static bool has_room_to_preload(const weir_kv *kv)
+{
+    return atomic_load_explicit(&kv->storage->cache_bytes, memory_order_relaxed) <
+           weir_storage_cache_budget(kv->storage) / 2;
+}
+
+static bool preload(weir_kv *kv, weir_error *err)
+{
+    if (kv->complete || weir_disk_size(kv->disk) > GREATEST_PRELOAD_BYTES)
+        return true;
+    weir_item item;
+    bool ok = weir_disk_seek(kv->disk, (weir_bytes){0}, (weir_bytes){0}, &item, err);
+    while (ok && item.key.data && has_room_to_preload(kv)) {
+        weir_kv_assign(kv, item.key, item.value, item.time_ms);
+        ok = weir_disk_next(kv->disk, &item, err);
+    }
+    kv->complete = ok && !item.key.data;
+    weir_disk_end_walk(kv->disk);
+    return ok;
+}
+
+static void report(replay *state, int64_t now_ms)
+{
+    const weir_kv *kv = state->kv;
+    int64_t done = kv->progress.position - state->from;
+    int64_t left = state->options->target - kv->progress.position;
+    if (now_ms < state->report_at_ms || done == 0 || left == 0)
+        return;
+    state->report_at_ms = now_ms + REPORT_INTERVAL_MS;
+    state->reported = true;
+    double seconds = (double)(now_ms - state->began_ms) / 1000;
+    weir_log(kv->storage->options.logger, WEIR_LOG_INFO,
+             "restoring store %s of task %" PRIu32 ": at offset %" PRId64 " of %" PRId64
+             ", about %.0f s to go",
+             kv->options.name, kv->options.task, kv->progress.position, state->options->target,
+             seconds * (double)left / (double)done);
+}
+
+/* Applies at most PREFETCHED_KEYS records. */
+static bool apply(weir_kv *kv, const weir_record *records, size_t count, weir_error *err)
+{
+    weir_record decoded[PREFETCHED_KEYS];
+    for (size_t i = 0; i < count; i++)
+        if (!weir_changelog_decode(&kv->prefix, &records[i], &decoded[i].key, err))
+            return false;
+    weir_kv_prefetch(kv, decoded, count);
+    for (size_t i = 0; i < count; i++) {
+        const weir_record *record = &records[i];
+        weir_kv_settle(kv, weir_kv_assign(kv, decoded[i].key, record->value, record->time_ms));
+        kv->progress.position = record->offset + 1;
+    }
+    return true;
+}
+
+static bool visit_batch(void *context, const weir_batch *batch, bool *enough, weir_error *err)
+{
+    replay *state = context;
+    weir_kv *kv = state->kv;
+    const weir_kv_restore_options *options = state->options;
+    /* The state ages while it is restored, and the process may have been frozen. */
+    int64_t allowed_ms = WEIR_MAX(kv->options.tombstone_ms, state->from ? 0 : LEAST_RESTORE_MS);
+    state->stale = is_stale(kv, options->target, allowed_ms);
+    if (state->stale) {
+        *enough = true;
+        return true;
+    }
+    /* Stopping at the target keeps "ahead of the changelog" true to its name. */
+    size_t count = batch->count;
+    while (count && batch->records[count - 1].offset >= options->target)
+        count--;
+    for (size_t at = 0; at < count; at += PREFETCHED_KEYS)
+        if (!apply(kv, batch->records + at, WEIR_MIN(count - at, PREFETCHED_KEYS), err))
+            return false;
+    kv->progress.position =
+        WEIR_MAX(kv->progress.position, WEIR_MIN(batch->next_offset, options->target));
+    report(state, weir_now_ms());
+    *enough = options->interrupted && options->interrupted(options->context);
+    return weir_kv_tend_in_bulk(kv, err);
+}
+
+static bool prepare(weir_kv *kv, int64_t target, weir_error *err)
+{
+    const char *reason = reason_to_drop(kv, target);
+    if (reason && !weir_kv_drop(kv, reason, err))
+        return weir_kv_failed(kv, err);
+    if (kv->cold && !preload(kv, err) &&
+        (err->kind != WEIR_ERROR_DAMAGED || !weir_kv_drop(kv, err->message, err)))
+        return weir_kv_failed(kv, err);
+    kv->cold = false;
+    return true;
+}
+
+static bool replay_to_target(replay *state, weir_error *err)
+{
+    weir_kv *kv = state->kv;
+    int64_t began_wall_ms = weir_wall_ms();
+    state->from = kv->progress.position;
+    state->began_ms = weir_now_ms();
+    state->report_at_ms = state->began_ms + FIRST_REPORT_MS;
+    if (state->from == 0)
+        kv->progress.proven_ms = began_wall_ms;
+    weir_range range = {.topic = kv->options.changelog,
+                        .partition = (int32_t)kv->options.task,
+                        .from = state->from,
+                        .to = state->options->target,
+                        .visit = visit_batch,
+                        .context = state};
+    if (range.from < range.to && !weir_consumer_read_range(state->options->consumer, &range, err))
+        return weir_error_wrap(err, "restore store %s from partition %" PRId32 " of %s",
+                               kv->options.name, range.partition, range.topic);
+    if (kv->progress.position < range.to)
+        return true;
+    kv->progress.proven_ms = began_wall_ms;
+    if (state->reported)
+        weir_log(kv->storage->options.logger, WEIR_LOG_INFO,
+                 "store %s of task %" PRIu32 " is restored, after %.1f s", kv->options.name,
+                 kv->options.task, (double)(weir_now_ms() - state->began_ms) / 1000);
+    /* Here rather than on the worker, which would have to pause for it. */
+    return weir_kv_tend(kv, err);
+}
+
+bool weir_kv_restore(weir_kv *kv, const weir_kv_restore_options *options, weir_error *err)
+{
+    replay state;
+    do {
+        state = (replay){.kv = kv, .options = options};
+        if (!prepare(kv, options->target, err) || !replay_to_target(&state, err))
+            return false;
+    } while (state.stale && state.from > 0);
+    return !state.stale ||
+           weir_error_set(err, WEIR_ERROR_FAILED,
+                          "restoring store %s took longer than %s keeps tombstones; raise that "
+                          "topic's delete.retention.ms",
+                          kv->options.name, kv->options.changelog);
+}

@@ -1,0 +1,141 @@
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "store/internal.h"
+#include "store/rocks.h"
+
+#define TASK_PREFIX "task-"
+
+/* Rule 11. A third of the budget is RocksDB's block cache. The caches get the rest, less what
+ * compactions and saves take while they run, and what each open database takes. */
+#define BLOCK_CACHE_PART 3
+#define WORKING_BYTES (12 * WEIR_MIB)
+#define DATABASE_BYTES (192 * WEIR_KIB)
+#define LEAST_CACHE_BYTES (256 * WEIR_KIB)
+
+size_t weir_storage_least_memory(size_t open_stores)
+{
+    size_t rest = WORKING_BYTES + open_stores * (DATABASE_BYTES + LEAST_CACHE_BYTES);
+    return rest / (BLOCK_CACHE_PART - 1) * BLOCK_CACHE_PART;
+}
+
+size_t weir_storage_cache_budget(const weir_storage *storage)
+{
+    size_t stores = atomic_load_explicit(&storage->open_stores, memory_order_relaxed);
+    size_t least = stores * (DATABASE_BYTES + LEAST_CACHE_BYTES);
+    return WEIR_MAX(storage->stores_budget, least) - stores * DATABASE_BYTES;
+}
+
+weir_storage *weir_storage_new(const weir_storage_options *options, weir_error *err)
+{
+    if (access(options->folder, R_OK | W_OK | X_OK) != 0) {
+        weir_error_system(err, errno, "use the state folder %s (job.logged.store.base.dir)",
+                          options->folder);
+        return NULL;
+    }
+    size_t block_cache = options->memory_bytes / BLOCK_CACHE_PART;
+    size_t rest = options->memory_bytes - block_cache;
+    weir_storage *storage = weir_alloc(1, sizeof *storage);
+    storage->options = *options;
+    storage->rocks = weir_rocks_new(block_cache);
+    storage->stores_budget = rest - WEIR_MIN(rest, WORKING_BYTES);
+    return storage;
+}
+
+void weir_storage_free(weir_storage *storage)
+{
+    if (!storage)
+        return;
+    weir_rocks_free(storage->rocks);
+    free(storage);
+}
+
+static char *task_folder(const weir_storage *storage, uint32_t task)
+{
+    return weir_format("%s/" TASK_PREFIX "%" PRIu32, storage->options.folder, task);
+}
+
+char *weir_storage_store_folder(const weir_storage *storage, uint32_t task, const char *name)
+{
+    char *parent = task_folder(storage, task);
+    char *folder = weir_format("%s/%s", parent, name);
+    free(parent);
+    return folder;
+}
+
+bool weir_storage_remove(weir_storage *storage, uint32_t task, weir_error *err)
+{
+    char *folder = task_folder(storage, task);
+    bool ok = weir_remove_tree(folder, err);
+    free(folder);
+    return ok;
+}
+
+/* Accepts only the names that task_folder makes. */
+static bool parse_task(const char *name, uint32_t *task)
+{
+    if (strncmp(name, TASK_PREFIX, strlen(TASK_PREFIX)) != 0)
+        return false;
+    const char *number = name + strlen(TASK_PREFIX);
+    char digits[WEIR_DECIMAL_SIZE];
+    *task = (uint32_t)strtoul(number, NULL, 10);
+    return weir_bytes_equal(weir_text(number), weir_decimal(digits, *task));
+}
+
+/* Adds the store's position to `sum`, or removes it if it is of another life. */
+static bool survey_store(const weir_storage *storage, const char *folder, int64_t *sum,
+                         weir_error *err)
+{
+    weir_stamp stamp;
+    if (!weir_stamp_read_hint(folder, &stamp))
+        return true;
+    if (strcmp(stamp.life.text, storage->options.life.text) == 0) {
+        *sum += WEIR_MIN(stamp.progress.position, INT64_MAX - *sum);
+        return true;
+    }
+    weir_log(storage->options.logger, WEIR_LOG_INFO,
+             "removing %s, which is from another job or an earlier life of this one", folder);
+    return weir_remove_tree(folder, err);
+}
+
+static bool survey_task(const weir_storage *storage, uint32_t task, int64_t *sum, weir_error *err)
+{
+    char *folder = task_folder(storage, task);
+    DIR *listing = opendir(folder);
+    bool ok = listing || errno == ENOTDIR || weir_error_system(err, errno, "list %s", folder);
+    for (const struct dirent *item; ok && listing && (item = readdir(listing));) {
+        if (item->d_name[0] == '.')
+            continue;
+        char *store = weir_storage_store_folder(storage, task, item->d_name);
+        ok = survey_store(storage, store, sum, err);
+        free(store);
+    }
+    if (listing)
+        closedir(listing);
+    /* Succeeds only if nothing is left in it. */
+    rmdir(folder);
+    free(folder);
+    return ok;
+}
+
+bool weir_storage_survey(weir_storage *storage,
+                         void (*found)(void *context, uint32_t task, int64_t position),
+                         void *context, weir_error *err)
+{
+    DIR *listing = opendir(storage->options.folder);
+    if (!listing)
+        return weir_error_system(err, errno, "list %s", storage->options.folder);
+    bool ok = true;
+    for (const struct dirent *item; ok && (item = readdir(listing));) {
+        uint32_t task = 0;
+        int64_t position = 0;
+        ok = !parse_task(item->d_name, &task) || survey_task(storage, task, &position, err);
+        if (ok && position > 0)
+            found(context, task, position);
+    }
+    closedir(listing);
+    return ok;
+}
