@@ -1,4 +1,5 @@
-/* Where a task stands, as its last commit recorded it. docs/formats.md gives the stored form. */
+/* Where a task stands, as its last commit recorded it. The stored form is in
+ * docs/formats/checkpoint.md. */
 #ifndef WEIR_CHECKPOINT_CHECKPOINT_H
 #define WEIR_CHECKPOINT_CHECKPOINT_H
 #include "base/random.h"

@@ -10,6 +10,7 @@
 #include "job/config.h"
 
 typedef struct weir_job weir_job;
+typedef struct weir_ledger weir_ledger;
 
 /* Everything here outlives the job. */
 typedef struct {
@@ -30,6 +31,8 @@ weir_job *weir_job_open(const weir_job_options *options, weir_error *err);
 void weir_job_free(weir_job *job);
 
 const weir_job_options *weir_job_options_of(const weir_job *job);
+/* The coordinator topic; see job/ledger.h. */
+weir_ledger *weir_job_ledger(const weir_job *job);
 /* The random id of this life of the job. */
 weir_id weir_job_life(const weir_job *job);
 
@@ -39,7 +42,7 @@ uint32_t weir_job_task_count(weir_job *job);
 /* For the plan's output number `output`, as of the last weir_job_watch. */
 int32_t weir_job_output_partitions(weir_job *job, size_t output);
 /* WEIR_ERROR_FATAL if this processor may not go on: the shape has gained a store or shuffle that it
- * lacks, or the coordinator topic was deleted, cut or replaced. */
+ * lacks, the coordinator topic was deleted, cut or replaced, or it ran alone and has a successor. */
 bool weir_job_check(weir_job *job, weir_error *err);
 
 /* Adds this processor's inputs, stores and shuffles to the shape, creating their topics. Call it

@@ -1,0 +1,155 @@
+#include "checkpoint/checkpoint.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "job/json.h"
+#include "job/remedy.h"
+
+enum {
+    FORMAT_VERSION = 1,
+    FINGERPRINT_DIGITS = 16,
+    /* More than the text around a topic's name in any mark, and than that around the marks. */
+    TEXT_ROOM = 160,
+};
+
+static const char hex_digits[] = "0123456789abcdef";
+
+uint64_t weir_fingerprint(const weir_record *record)
+{
+    uint64_t nulls = (record->key.data ? 0U : 1U) | (record->value.data ? 0U : 2U);
+    uint64_t seed = (uint64_t)record->time_ms << 2 | nulls;
+    return weir_hash(record->value, weir_hash(record->key, seed));
+}
+
+/* ---- Writing: by hand, for every commit does it, and no text here needs escaping ---- */
+
+static char *put_number(char *at, const char *label, int64_t number)
+{
+    char buffer[WEIR_DECIMAL_SIZE];
+    weir_bytes digits = weir_decimal(buffer, (uint64_t)number);
+    return mempcpy(stpcpy(at, label), digits.data, digits.size);
+}
+
+static char *put_topic(char *at, bool first, const char *topic)
+{
+    return stpcpy(stpcpy(stpcpy(at, first ? "{\"topic\":\"" : ",{\"topic\":\""), topic), "\"");
+}
+
+static char *put_source(char *at, bool first, const weir_source_mark *source)
+{
+    at = put_topic(at, first, source->topic);
+    at = put_number(at, ",\"partition\":", source->partition);
+    at = put_number(at, ",\"next\":", source->next_offset);
+    if (source->last_offset < 0)
+        return stpcpy(at, "}");
+    at = stpcpy(put_number(at, ",\"last\":", source->last_offset), ",\"fingerprint\":\"");
+    for (int digit = FINGERPRINT_DIGITS - 1; digit >= 0; digit--)
+        *at++ = hex_digits[source->last_fingerprint >> (4 * digit) & 15];
+    return stpcpy(at, "\"}");
+}
+
+bool weir_checkpoint_write(const weir_checkpoint *checkpoint, weir_sink *sink, weir_error *err)
+{
+    size_t marks = checkpoint->source_count + checkpoint->changelog_count;
+    char *text = weir_resize(NULL, marks + 1, WEIR_TOPIC_SIZE + TEXT_ROOM);
+    char *at = put_number(text, "{\"version\":", FORMAT_VERSION);
+    at = stpcpy(stpcpy(at, ",\"life\":\""), checkpoint->life.text);
+    at = stpcpy(put_number(at, "\",\"task\":", checkpoint->task), ",\"sources\":[");
+    for (size_t i = 0; i < checkpoint->source_count; i++)
+        at = put_source(at, i == 0, &checkpoint->sources[i]);
+    at = stpcpy(at, "],\"changelogs\":[");
+    for (size_t i = 0; i < checkpoint->changelog_count; i++) {
+        at = put_topic(at, i == 0, checkpoint->changelogs[i].topic);
+        at = stpcpy(put_number(at, ",\"reached\":", checkpoint->changelogs[i].reached), "}");
+    }
+    at = stpcpy(at, "]}");
+    weir_record record = {.key = weir_text("checkpoint"), .value = {text, (size_t)(at - text)}};
+    bool ok = weir_sink_write(sink, (int32_t)checkpoint->task, &record, err);
+    free(text);
+    return ok;
+}
+
+/* ---- Reading. Each part is false if it is malformed. ---- */
+
+static bool parse_source(json_t *object, weir_source_mark *source)
+{
+    const char *topic;
+    const char *fingerprint = "";
+    json_int_t partition;
+    json_int_t next;
+    json_int_t last = -1;
+    if (json_unpack(object, "{ss sI sI s?I s?s}", "topic", &topic, "partition", &partition, "next",
+                    &next, "last", &last, "fingerprint", &fingerprint) != 0 ||
+        partition < 0 || partition > INT32_MAX || last < -1 || next <= last)
+        return false;
+    if (last >= 0 &&
+        (strspn(fingerprint, hex_digits) != FINGERPRINT_DIGITS || fingerprint[FINGERPRINT_DIGITS]))
+        return false;
+    source->partition = (int32_t)partition;
+    source->next_offset = next;
+    source->last_offset = last;
+    source->last_fingerprint = strtoull(fingerprint, NULL, 16);
+    return weir_parse_topic(topic, source->topic);
+}
+
+static bool parse_changelog(json_t *object, weir_changelog_mark *changelog)
+{
+    const char *topic;
+    json_int_t reached;
+    if (json_unpack(object, "{ss sI}", "topic", &topic, "reached", &reached) != 0 || reached < 0)
+        return false;
+    changelog->reached = reached;
+    return weir_parse_topic(topic, changelog->topic);
+}
+
+static bool parse_checkpoint(json_t *object, weir_checkpoint *checkpoint)
+{
+    json_int_t version;
+    json_int_t task;
+    const char *life;
+    json_t *sources;
+    json_t *changelogs;
+    if (json_unpack(object, "{sI ss sI so so}", "version", &version, "life", &life, "task", &task,
+                    "sources", &sources, "changelogs", &changelogs) != 0 ||
+        version != FORMAT_VERSION || task < 0 || task > INT32_MAX ||
+        !weir_parse_id(life, &checkpoint->life) || !json_is_array(sources) ||
+        !json_is_array(changelogs))
+        return false;
+    checkpoint->task = (uint32_t)task;
+    checkpoint->source_count = json_array_size(sources);
+    checkpoint->sources = weir_alloc(checkpoint->source_count, sizeof *checkpoint->sources);
+    checkpoint->changelog_count = json_array_size(changelogs);
+    checkpoint->changelogs =
+        weir_alloc(checkpoint->changelog_count, sizeof *checkpoint->changelogs);
+    for (size_t i = 0; i < checkpoint->source_count; i++)
+        if (!parse_source(json_array_get(sources, i), &checkpoint->sources[i]))
+            return false;
+    for (size_t i = 0; i < checkpoint->changelog_count; i++)
+        if (!parse_changelog(json_array_get(changelogs, i), &checkpoint->changelogs[i]))
+            return false;
+    return true;
+}
+
+weir_checkpoint *weir_checkpoint_parse(weir_bytes json, weir_error *err)
+{
+    weir_checkpoint *checkpoint = weir_alloc(1, sizeof *checkpoint);
+    json_t *object = weir_json_parse(json);
+    bool ok = weir_json_check_version(object, FORMAT_VERSION, err) &&
+              (parse_checkpoint(object, checkpoint) ||
+               weir_error_set(err, WEIR_ERROR_FATAL,
+                              "it is malformed; to go on, " WEIR_REMEDY_AFRESH));
+    json_decref(object);
+    if (ok)
+        return checkpoint;
+    weir_checkpoint_free(checkpoint);
+    return NULL;
+}
+
+void weir_checkpoint_free(weir_checkpoint *checkpoint)
+{
+    if (!checkpoint)
+        return;
+    free(checkpoint->sources);
+    free(checkpoint->changelogs);
+    free(checkpoint);
+}

@@ -1,0 +1,157 @@
+#include "checkpoint/claims.h"
+
+#include <assert.h>
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "job/ledger.h"
+
+/* Copies of claims that came before this processor's own. */
+typedef struct {
+    weir_claim *items;
+    size_t count;
+    size_t capacity;
+} claim_list;
+
+weir_producer_id weir_producer_id_new(const weir_job *job)
+{
+    weir_producer_id id;
+    weir_id unique = weir_random_id();
+    snprintf(id.text, sizeof id.text, "%s-%s", weir_job_options_of(job)->config->name, unique.text);
+    return id;
+}
+
+/* Rule 2. The keys are new on every attempt: a record of a failed one may still be written, and
+ * under the same key it could revive a claim that was erased. */
+static bool append_claims(weir_job *job, weir_claim *claims, size_t count, weir_error *err)
+{
+    bool lone = !weir_job_options_of(job)->config->zk.connect;
+    uint32_t task_count = weir_job_task_count(job);
+    weir_entry *entries = weir_alloc(count, sizeof *entries);
+    for (size_t i = 0; i < count; i++) {
+        assert(claims[i].task < task_count);
+        claims[i].key = weir_random_id();
+        entries[i] = weir_entry_claim(claims[i].task, &claims[i].key, claims[i].producer.text, lone);
+    }
+    bool ok = weir_ledger_append(weir_job_ledger(job), entries, count, err);
+    free(entries);
+    return ok;
+}
+
+static void add_claim(claim_list *list, uint32_t task, const weir_live_claim *claim)
+{
+    list->items = weir_reserve(list->items, &list->capacity, list->count + 1, sizeof *list->items);
+    weir_claim *copy = &list->items[list->count++];
+    copy->task = task;
+    copy->key = claim->key;
+    snprintf(copy->producer.text, sizeof copy->producer.text, "%s", claim->producer);
+}
+
+/* Sorts the live claims before `claims` into other producers' and the same producer's. */
+static bool list_earlier(weir_ledger *ledger, const weir_claim *claims, size_t count,
+                         claim_list *rivals, claim_list *own, weir_error *err)
+{
+    bool ok = true;
+    const weir_facts *facts = weir_ledger_lock(ledger);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t task = claims[i].task;
+        const weir_live_claim *mine = weir_facts_claim(facts, task, &claims[i].key);
+        if (!mine) {
+            /* Whoever erased it has fenced its producer. */
+            ok = weir_error_set(err, WEIR_ERROR_RETIRED, "a later claim took task %u over", task);
+            break;
+        }
+        for (const weir_live_claim *earlier = facts->tasks[task].claims; earlier < mine; earlier++)
+            add_claim(strcmp(earlier->producer, mine->producer) == 0 ? own : rivals, task, earlier);
+    }
+    weir_ledger_unlock(ledger);
+    return ok;
+}
+
+static int compare_producers(const void *a, const void *b)
+{
+    return strcmp(((const weir_claim *)a)->producer.text, ((const weir_claim *)b)->producer.text);
+}
+
+static bool any_is_live(weir_ledger *ledger, const weir_claim *claims, size_t count)
+{
+    bool live = false;
+    const weir_facts *facts = weir_ledger_lock(ledger);
+    for (size_t i = 0; i < count && !live; i++)
+        live = weir_facts_claim(facts, claims[i].task, &claims[i].key) != NULL;
+    weir_ledger_unlock(ledger);
+    return live;
+}
+
+/* Rule 4, a producer at a time, so that a repeat after an error has less to do. A producer whose
+ * claims were released while others were being fenced is spared: it may run other tasks. */
+static bool fence_and_erase(weir_job *job, claim_list *rivals, weir_error *err)
+{
+    if (rivals->count > 1)
+        qsort(rivals->items, rivals->count, sizeof *rivals->items, compare_producers);
+    for (size_t start = 0, end = 0; start < rivals->count; start = end) {
+        const weir_claim *group = &rivals->items[start];
+        while (end < rivals->count && compare_producers(group, &rivals->items[end]) == 0)
+            end++;
+        if (any_is_live(weir_job_ledger(job), group, end - start) &&
+            !(weir_cluster_fence(weir_job_options_of(job)->cluster, group->producer.text, err) &&
+              weir_claims_release(job, group, end - start, err)))
+            return false;
+    }
+    return true;
+}
+
+/* Rules 3 and 4. The same producer's earlier claims are left by appends or releases that were in
+ * doubt, and would have the next owner fence it. They go last: until every rival is fenced, one
+ * may be all that tells a rival to fence this producer. */
+static bool displace_earlier(weir_job *job, const weir_claim *claims, size_t count, weir_error *err)
+{
+    weir_ledger *ledger = weir_job_ledger(job);
+    claim_list rivals = {0};
+    claim_list own = {0};
+    bool ok = weir_ledger_catch_up(ledger, err) && weir_job_check(job, err) &&
+              list_earlier(ledger, claims, count, &rivals, &own, err) &&
+              fence_and_erase(job, &rivals, err) &&
+              weir_claims_release(job, own.items, own.count, err);
+    free(rivals.items);
+    free(own.items);
+    return ok;
+}
+
+bool weir_claims_take(weir_job *job, weir_claim *claims, size_t count, weir_error *err)
+{
+    if (!weir_job_check(job, err) || !append_claims(job, claims, count, err))
+        return false;
+    if (displace_earlier(job, claims, count, err))
+        return true;
+    /* Nothing was committed under them, so they may go, and repeats pile none up. If they stay,
+     * the next claim on each task clears them away. */
+    weir_error ignored;
+    weir_claims_release(job, claims, count, &ignored);
+    return false;
+}
+
+bool weir_claims_release(weir_job *job, const weir_claim *claims, size_t count, weir_error *err)
+{
+    weir_entry *entries = weir_alloc(count, sizeof *entries);
+    for (size_t i = 0; i < count; i++)
+        entries[i] = weir_entry_erase_claim(claims[i].task, &claims[i].key);
+    bool ok = weir_ledger_append(weir_job_ledger(job), entries, count, err);
+    free(entries);
+    return ok;
+}
+
+bool weir_claims_newest_is_own(weir_job *job, uint32_t task, bool *own, weir_error *err)
+{
+    weir_ledger *ledger = weir_job_ledger(job);
+    if (!weir_ledger_catch_up(ledger, err))
+        return false;
+    weir_id process = weir_ledger_process(ledger);
+    const weir_facts *facts = weir_ledger_lock(ledger);
+    assert(task < facts->shape.task_count);
+    const weir_sighting *newest = &facts->tasks[task].newest_claim;
+    /* What was compacted away unread may have been a newer claim. */
+    *own = weir_same_id(&newest->process, &process) && newest->offset > facts->last_unseen;
+    weir_ledger_unlock(ledger);
+    return true;
+}

@@ -1,0 +1,328 @@
+#include "checkpoint/recover.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/bytes.h"
+#include "job/ledger.h"
+#include "job/remedy.h"
+
+/* In offsets. The first spans the last commit, and a good many aborted ones after it. */
+enum { FIRST_WINDOW = 32, WINDOW_GROWTH = 16 };
+
+typedef struct {
+    const weir_config *config;
+    weir_cluster *cluster;
+    weir_consumer *consumer;
+    uint32_t task;
+    weir_shape shape;
+    bool begun;
+    weir_checkpoint *checkpoint;
+    /* How many of its sources were stored. They come first, sorted. */
+    size_t stored_count;
+    size_t source_capacity;
+} recovery;
+
+/* Turns a failed call on a topic that the task needs into a gap, if it is one. Returns false. */
+static bool explain(const char *topic, int32_t partition, weir_error *err)
+{
+    if (err->kind == WEIR_ERROR_NOT_FOUND)
+        return weir_gap(err, "topic %s was deleted or recreated: it has no partition %d", topic,
+                        partition);
+    if (err->kind == WEIR_ERROR_GAP)
+        return weir_gap(err, "partition %d of topic %s was cut while it was read", partition,
+                        topic);
+    return false;
+}
+
+static bool get_bounds(const recovery *r, const char *topic, int32_t partition, weir_bounds *bounds,
+                       weir_error *err)
+{
+    return weir_cluster_bounds(r->cluster, topic, partition, bounds, err) ||
+           explain(topic, partition, err);
+}
+
+static bool read_range(const recovery *r, const weir_range *range, weir_error *err)
+{
+    return weir_consumer_read_range(r->consumer, range, err) ||
+           explain(range->topic, range->partition, err);
+}
+
+/* ---- The last checkpoint ---- */
+
+typedef struct {
+    bool found;
+    weir_buffer value;
+} last_record;
+
+static bool keep_last(void *context, const weir_batch *batch, bool *enough, weir_error *err)
+{
+    (void)err;
+    last_record *last = context;
+    if (batch->count > 0) {
+        last->found = true;
+        last->value.size = 0;
+        weir_buffer_append(&last->value, batch->records[batch->count - 1].value);
+    }
+    *enough = false;
+    return true;
+}
+
+/* Rule 5: back from the high watermark, so that a commit whose markers are late is waited for. */
+static bool read_back(const recovery *r, weir_bounds bounds, last_record *last, weir_error *err)
+{
+    weir_range range = {.topic = r->config->checkpoint_topic,
+                        .partition = (int32_t)r->task,
+                        .from = bounds.high,
+                        .visit = keep_last,
+                        .context = last};
+    int64_t window = FIRST_WINDOW;
+    while (!last->found && range.from > bounds.low) {
+        range.to = range.from;
+        range.from = WEIR_MAX(bounds.low, range.to - window);
+        if (!read_range(r, &range, err))
+            return false;
+        window = WEIR_MIN(window, INT64_MAX / WINDOW_GROWTH) * WINDOW_GROWTH;
+    }
+    return true;
+}
+
+static bool adopt_checkpoint(recovery *r, weir_bytes value, weir_id life, weir_error *err)
+{
+    const char *topic = r->config->checkpoint_topic;
+    r->checkpoint = weir_checkpoint_parse(value, err);
+    if (!r->checkpoint)
+        return weir_error_wrap(err, "read the checkpoint in partition %u of topic %s", r->task,
+                               topic);
+    if (!weir_same_id(&r->checkpoint->life, &life))
+        return weir_gap(err,
+                        "the checkpoint of task %u in topic %s is from another life of the job, so "
+                        "that topic or %s was recreated",
+                        r->task, topic, r->config->coordinator_topic);
+    if (r->checkpoint->task != r->task)
+        return weir_gap(err, "partition %u of topic %s holds the checkpoint of task %u", r->task,
+                        topic, r->checkpoint->task);
+    return true;
+}
+
+static bool begin_checkpoint(recovery *r, weir_bounds bounds, weir_id life, weir_error *err)
+{
+    if (r->begun || bounds.low > 0)
+        return weir_gap(err, "topic %s was cut or recreated: the checkpoint of task %u is gone",
+                        r->config->checkpoint_topic, r->task);
+    r->checkpoint = weir_alloc(1, sizeof *r->checkpoint);
+    *r->checkpoint = (weir_checkpoint){.life = life, .task = r->task, .unwritten = true};
+    return true;
+}
+
+static bool find_checkpoint(recovery *r, weir_id life, weir_error *err)
+{
+    weir_bounds bounds;
+    last_record last = {0};
+    bool ok = get_bounds(r, r->config->checkpoint_topic, (int32_t)r->task, &bounds, err) &&
+              read_back(r, bounds, &last, err) &&
+              (last.found ? adopt_checkpoint(r, weir_buffer_bytes(&last.value), life, err)
+                          : begin_checkpoint(r, bounds, life, err));
+    weir_buffer_free(&last.value);
+    return ok;
+}
+
+/* ---- Sources ---- */
+
+static int compare_sources(const void *left, const void *right)
+{
+    const weir_source_mark *a = left;
+    const weir_source_mark *b = right;
+    int order = strcmp(a->topic, b->topic);
+    return order ? order : (a->partition > b->partition) - (a->partition < b->partition);
+}
+
+/* The stored mark, or else a new one at offset 0. It is valid until the next call. */
+static weir_source_mark *mark_of(recovery *r, const char *topic, int32_t partition, bool *is_new)
+{
+    weir_checkpoint *checkpoint = r->checkpoint;
+    weir_source_mark wanted = {.partition = partition, .last_offset = -1};
+    snprintf(wanted.topic, sizeof wanted.topic, "%s", topic);
+    weir_source_mark *mark = NULL;
+    if (r->stored_count > 0)
+        mark = bsearch(&wanted, checkpoint->sources, r->stored_count, sizeof wanted,
+                       compare_sources);
+    *is_new = !mark;
+    if (mark)
+        return mark;
+    checkpoint->unwritten = true;
+    checkpoint->sources = weir_reserve(checkpoint->sources, &r->source_capacity,
+                                       checkpoint->source_count + 1, sizeof wanted);
+    checkpoint->sources[checkpoint->source_count] = wanted;
+    return &checkpoint->sources[checkpoint->source_count++];
+}
+
+/* Rule 12. The last record read may be gone; the next one may not. */
+static bool check_source(weir_source_mark *mark, weir_bounds bounds, weir_error *err)
+{
+    mark->low = bounds.low;
+    if (bounds.low > mark->next_offset)
+        return weir_gap(err,
+                        "offsets %" PRId64 " to %" PRId64 " of partition %d of topic %s were "
+                        "deleted before the job read them, by retention or by hand",
+                        mark->next_offset, bounds.low - 1, mark->partition, mark->topic);
+    if (bounds.high < mark->next_offset)
+        return weir_gap(err,
+                        "topic %s was truncated or recreated: partition %d ends at offset %" PRId64
+                        ", and the job had read up to %" PRId64,
+                        mark->topic, mark->partition, bounds.high, mark->next_offset);
+    return true;
+}
+
+static bool place_input_partition(recovery *r, size_t index, const weir_shape_input *input,
+                                  int32_t partition, weir_error *err)
+{
+    weir_bounds bounds;
+    if (!get_bounds(r, input->topic, partition, &bounds, err))
+        return false;
+    bool is_new;
+    weir_source_mark *mark = mark_of(r, input->topic, partition, &is_new);
+    mark->kind = WEIR_SOURCE_INPUT;
+    mark->index = index;
+    /* All that a later partition holds came after the input joined. */
+    bool from_end = r->config->inputs[index].from_upcoming && partition < input->first;
+    if (is_new)
+        mark->next_offset = from_end ? bounds.high : bounds.low;
+    return check_source(mark, bounds, err);
+}
+
+/* Visits each partition p for which (p mod base) mod the task count is this task. */
+static bool place_input(recovery *r, size_t index, weir_error *err)
+{
+    const weir_shape_input *input = weir_shape_find_input(&r->shape, r->config->inputs[index].topic);
+    for (int32_t rest = (int32_t)r->task; rest < input->base; rest += (int32_t)r->shape.task_count)
+        for (int32_t partition = rest; partition < input->partitions; partition += input->base)
+            if (!place_input_partition(r, index, input, partition, err))
+                return false;
+    return true;
+}
+
+/* Other tasks may have sent to a shuffle before this one knew of it, so it starts at 0. */
+static bool place_shuffle(recovery *r, size_t index, weir_error *err)
+{
+    const char *topic = r->config->shuffle_topics[index];
+    weir_bounds bounds;
+    if (!get_bounds(r, topic, (int32_t)r->task, &bounds, err))
+        return false;
+    bool is_new;
+    weir_source_mark *mark = mark_of(r, topic, (int32_t)r->task, &is_new);
+    mark->kind = WEIR_SOURCE_SHUFFLE;
+    mark->index = index;
+    return check_source(mark, bounds, err);
+}
+
+static bool place_sources(recovery *r, weir_error *err)
+{
+    r->stored_count = r->source_capacity = r->checkpoint->source_count;
+    if (r->stored_count > 1)
+        qsort(r->checkpoint->sources, r->stored_count, sizeof(weir_source_mark), compare_sources);
+    bool ok = true;
+    for (size_t i = 0; ok && i < r->config->input_count; i++)
+        ok = place_input(r, i, err);
+    for (size_t i = 0; ok && i < r->config->plan->shuffle_count; i++)
+        ok = place_shuffle(r, i, err);
+    return ok;
+}
+
+/* ---- Changelogs ---- */
+
+static bool note_any(void *context, const weir_batch *batch, bool *enough, weir_error *err)
+{
+    (void)err;
+    bool *any = context;
+    *any = *any || batch->count > 0;
+    *enough = *any;
+    return true;
+}
+
+/* A task's changelog records commit with a checkpoint that names the changelog. */
+static bool check_no_records(const recovery *r, const weir_changelog_mark *mark, weir_error *err)
+{
+    bool any = false;
+    weir_range range = {.topic = mark->topic,
+                        .partition = (int32_t)r->task,
+                        .to = mark->high,
+                        .visit = note_any,
+                        .context = &any};
+    if (mark->high > 0 && !read_range(r, &range, err))
+        return false;
+    return !any || weir_gap(err,
+                            "partition %u of changelog %s holds records that no checkpoint in %s "
+                            "accounts for, so this job did not write them",
+                            r->task, mark->topic, r->config->checkpoint_topic);
+}
+
+/* Brings the mark of the plan's store number `index` to that place. False if it is a new one. */
+static bool order_changelog(recovery *r, size_t index)
+{
+    weir_checkpoint *checkpoint = r->checkpoint;
+    weir_changelog_mark mark = {0};
+    snprintf(mark.topic, sizeof mark.topic, "%s", r->config->stores[index].changelog);
+    size_t at = index;
+    while (at < checkpoint->changelog_count &&
+           strcmp(checkpoint->changelogs[at].topic, mark.topic) != 0)
+        at++;
+    bool stored = at < checkpoint->changelog_count;
+    if (!stored) {
+        checkpoint->unwritten = true;
+        checkpoint->changelogs = weir_resize(checkpoint->changelogs, at + 1, sizeof mark);
+        checkpoint->changelogs[checkpoint->changelog_count++] = mark;
+    }
+    mark = checkpoint->changelogs[at];
+    checkpoint->changelogs[at] = checkpoint->changelogs[index];
+    checkpoint->changelogs[index] = mark;
+    return stored;
+}
+
+static bool place_changelog(recovery *r, size_t index, weir_error *err)
+{
+    bool stored = order_changelog(r, index);
+    weir_changelog_mark *mark = &r->checkpoint->changelogs[index];
+    weir_bounds bounds;
+    if (!get_bounds(r, mark->topic, (int32_t)r->task, &bounds, err))
+        return false;
+    mark->high = bounds.high;
+    /* Compaction never moves the first offset. */
+    if (bounds.low > 0)
+        return weir_gap(err, "changelog %s was cut: partition %u begins at offset %" PRId64,
+                        mark->topic, r->task, bounds.low);
+    if (bounds.high < mark->reached)
+        return weir_gap(err,
+                        "changelog %s was truncated or recreated: partition %u ends at offset "
+                        "%" PRId64 ", and had reached %" PRId64,
+                        mark->topic, r->task, bounds.high, mark->reached);
+    return stored || check_no_records(r, mark, err);
+}
+
+weir_checkpoint *weir_checkpoint_recover(weir_job *job, weir_consumer *consumer, uint32_t task,
+                                         weir_error *err)
+{
+    const weir_job_options *options = weir_job_options_of(job);
+    recovery r = {
+        .config = options->config, .cluster = options->cluster, .consumer = consumer, .task = task};
+    /* The begun mark follows the first checkpoint, so it is read before the checkpoint is. */
+    const weir_facts *facts = weir_ledger_lock(weir_job_ledger(job));
+    assert(task < facts->shape.task_count);
+    r.shape = weir_shape_copy(&facts->shape);
+    r.begun = facts->tasks[task].begun;
+    weir_ledger_unlock(weir_job_ledger(job));
+    /* weir_job_extend comes before any take-over. */
+    assert(weir_shape_covers(&r.shape, r.config));
+
+    bool ok = find_checkpoint(&r, weir_job_life(job), err) && place_sources(&r, err);
+    for (size_t i = 0; ok && i < r.config->plan->store_count; i++)
+        ok = place_changelog(&r, i, err);
+    if (ok)
+        r.checkpoint->generation = r.shape.generation;
+    weir_shape_clear(&r.shape);
+    if (ok)
+        return r.checkpoint;
+    weir_checkpoint_free(r.checkpoint);
+    return NULL;
+}

@@ -1,0 +1,90 @@
+/* The records of the coordinator topic, and the facts that they add up to. No I/O.
+ * docs/formats/coordinator-topic.md gives the stored form. A new type of record needs a function
+ * that makes it and, if processors act on it, a row in the table of folds. */
+#ifndef WEIR_JOB_RECORDS_H
+#define WEIR_JOB_RECORDS_H
+#include "job/job.h"
+#include "job/shape.h"
+
+/* A record to be written; weir_ledger_append signs it. */
+typedef struct {
+    char key[64];
+    /* NULL for a tombstone. */
+    json_t *body;
+} weir_entry;
+
+weir_entry weir_entry_life(void);
+weir_entry weir_entry_shape(const weir_shape *shape);
+weir_entry weir_entry_settings(const weir_config *config);
+weir_entry weir_entry_claim(uint32_t task, const weir_id *key, const char *producer, bool lone);
+weir_entry weir_entry_erase_claim(uint32_t task, const weir_id *key);
+weir_entry weir_entry_begun(uint32_t task);
+weir_entry weir_entry_failure(const weir_failure *failure);
+weir_entry weir_entry_lone(const char *place);
+
+typedef struct {
+    /* Empty until it is decided. */
+    weir_id life;
+    /* Tells one run of a processor from another with the same id. */
+    weir_id process;
+    const char *processor;
+} weir_author;
+
+/* The stored form of an entry that has a body. The caller frees it. */
+char *weir_entry_encode(const weir_entry *entry, const weir_author *author);
+
+typedef struct {
+    weir_id key;
+    int64_t offset;
+    char *producer;
+} weir_live_claim;
+
+/* Who wrote a record. An offset of 0 means that there is none, for the life comes first. */
+typedef struct {
+    int64_t offset;
+    weir_id process;
+} weir_sighting;
+
+typedef struct {
+    /* Those not erased, in log order. */
+    weir_live_claim *claims;
+    size_t claim_count;
+    size_t claim_capacity;
+    /* Erased or not. */
+    weir_sighting newest_claim;
+    bool begun;
+} weir_task_facts;
+
+/* Starts as zeros, but for `job_name`. */
+typedef struct {
+    const char *job_name;
+    int64_t next_offset;
+    /* The last offset that compaction removed before it was read here. */
+    int64_t last_unseen;
+
+    /* Empty until it is decided. */
+    weir_id life;
+    int64_t life_offset;
+    /* Records of another life: a straggler's, or a sign that the topic was replaced. */
+    uint64_t strangers;
+
+    weir_shape shape;
+    /* One for each of the shape's tasks. */
+    weir_task_facts *tasks;
+    json_t *settings;
+
+    /* The newest announcement of a lone processor, and the newest claim of a coordinated one. */
+    weir_sighting lone;
+    char lone_name[400];
+    weir_sighting coordinated;
+    char coordinated_name[200];
+} weir_facts;
+
+/* Takes the next record in. WEIR_ERROR_FATAL if it is malformed or of a later format. */
+bool weir_facts_fold(weir_facts *facts, const weir_record *record, weir_error *err);
+/* Notes that no record before `offset` is still to come. */
+void weir_facts_pass(weir_facts *facts, int64_t offset);
+/* NULL if it is erased, or not read yet. */
+const weir_live_claim *weir_facts_claim(const weir_facts *facts, uint32_t task, const weir_id *key);
+void weir_facts_clear(weir_facts *facts);
+#endif

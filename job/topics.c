@@ -1,0 +1,254 @@
+#include "job/topics.h"
+
+#include "base/memory.h"
+#include "job/remedy.h"
+
+enum {
+    /* A full frame, with room for its batch. */
+    SHUFFLE_MESSAGE_BYTES = 600 * 1024,
+    METADATA_TRIES = 4,
+    METADATA_PAUSE_MS = 100,
+};
+
+typedef struct {
+    const char *name;
+    bool compacted;
+    /* Only closed segments are compacted or purged. */
+    const char *segment_bytes;
+} topic_role;
+
+static const topic_role coordinator_role = {"coordinator topic", true, "4194304"};
+static const topic_role checkpoint_role = {"checkpoint topic", true, "4194304"};
+static const topic_role changelog_role = {"changelog", true, "67108864"};
+static const topic_role shuffle_role = {"shuffle topic", false, "67108864"};
+
+/* Gives 0 for a missing topic. A broker may hear late of a topic that was just made or grown, so a
+ * count under `expected` is asked for again. */
+static bool count_partitions(const weir_job_options *job, const char *topic, int32_t expected,
+                             int32_t *count, weir_error *err)
+{
+    for (int tries = 1;; tries++) {
+        if (!weir_cluster_partitions(job->cluster, topic, count, err)) {
+            if (err->kind != WEIR_ERROR_NOT_FOUND)
+                return false;
+            *count = 0;
+        }
+        if (*count >= expected || tries == METADATA_TRIES)
+            return true;
+        weir_cancel_sleep(job->cancel, METADATA_PAUSE_MS);
+    }
+}
+
+/* For a topic that was there a moment ago: the next attempt will tell whether it is gone. */
+static bool try_again_if_missing(weir_error *err)
+{
+    if (err->kind == WEIR_ERROR_NOT_FOUND)
+        err->kind = WEIR_ERROR_UNAVAILABLE;
+    return false;
+}
+
+/* Someone else may have been first, with another count. */
+static bool count_created(const weir_job_options *job, const char *topic, int32_t *count,
+                          weir_error *err)
+{
+    return weir_cluster_partitions(job->cluster, topic, count, err) || try_again_if_missing(err);
+}
+
+bool weir_topics_count_inputs(const weir_job_options *job, const weir_shape *shape, int32_t *counts,
+                              weir_error *err)
+{
+    for (size_t i = 0; i < job->config->input_count; i++) {
+        const char *topic = job->config->inputs[i].topic;
+        const weir_shape_input *known = weir_shape_find_input(shape, topic);
+        if (!count_partitions(job, topic, known ? known->partitions : 1, &counts[i], err))
+            return false;
+        if (counts[i] == 0 && known)
+            return weir_gap(err, "input topic %s was deleted", topic);
+        if (counts[i] == 0)
+            return weir_error_set(err, WEIR_ERROR_FATAL,
+                                  "input topic %s does not exist; create it, or correct task.inputs",
+                                  topic);
+    }
+    return true;
+}
+
+bool weir_topics_count_output(const weir_job_options *job, const char *topic, int32_t create_with,
+                              int32_t *count, weir_error *err)
+{
+    if (!count_partitions(job, topic, create_with ? 0 : 1, count, err))
+        return false;
+    if (*count > 0)
+        return true;
+    if (!create_with)
+        return weir_error_set(err, WEIR_ERROR_FATAL,
+                              "output topic %s was deleted; start the job again to create it anew",
+                              topic);
+    weir_topic_spec spec = {.name = topic, .partitions = create_with};
+    return weir_cluster_create_topic(job->cluster, &spec, err) &&
+           count_created(job, topic, count, err);
+}
+
+static bool create(const weir_job_options *job, const topic_role *role, const char *topic,
+                   int32_t partitions, weir_error *err)
+{
+    const weir_setting settings[] = {
+        {"cleanup.policy", role->compacted ? "compact" : "delete"},
+        {"retention.ms", "-1"},
+        {"retention.bytes", "-1"},
+        {"segment.bytes", role->segment_bytes},
+        {"segment.ms", "3600000"},
+        {"message.timestamp.type", "CreateTime"},
+        {"message.timestamp.after.max.ms", "9223372036854775807"},
+    };
+    weir_topic_spec spec = {topic, partitions, settings, WEIR_COUNT(settings)};
+    if (weir_cluster_create_topic(job->cluster, &spec, err))
+        return true;
+    /* Kafka before 3.6 refuses the last setting, and has no such limit to raise. */
+    spec.setting_count--;
+    return err->kind == WEIR_ERROR_FATAL && weir_cluster_create_topic(job->cluster, &spec, err);
+}
+
+static bool must_set(const topic_role *role, const char *topic, const char *fault,
+                     const char *settings, weir_error *err)
+{
+    return weir_error_set(err, WEIR_ERROR_FATAL, "%s %s %s; set %s on it with kafka-configs",
+                          role->name, topic, fault, settings);
+}
+
+static bool check_policy(const weir_job_options *job, const topic_role *role, const char *topic,
+                         weir_topic_policy *policy, weir_error *err)
+{
+    if (!weir_cluster_policy(job->cluster, topic, policy, err))
+        return try_again_if_missing(err);
+    if (role->compacted)
+        return (policy->compacts && !policy->deletes) ||
+               must_set(role, topic, "must be compacted, and never deleted from",
+                        "cleanup.policy=compact", err);
+    if (policy->compacts || !policy->deletes)
+        return must_set(role, topic, "must be purged, and never compacted", "cleanup.policy=delete",
+                        err);
+    if (policy->retention_ms >= 0 || policy->retention_bytes >= 0)
+        return must_set(role, topic, "could lose records that are not read yet",
+                        "retention.ms=-1 and retention.bytes=-1", err);
+    if (policy->max_message_bytes >= 0 && policy->max_message_bytes < SHUFFLE_MESSAGE_BYTES)
+        return must_set(role, topic, "cannot hold a full frame", "max.message.bytes=1048588", err);
+    return true;
+}
+
+static bool check_unused(const weir_job_options *job, const topic_role *role, const char *topic,
+                         int32_t partitions, weir_error *err)
+{
+    weir_bounds bounds = {0};
+    for (int32_t partition = 0; partition < partitions && bounds.high == 0; partition++)
+        if (!weir_cluster_bounds(job->cluster, topic, partition, &bounds, err))
+            return try_again_if_missing(err);
+    if (bounds.high == 0)
+        return true;
+    if (role == &checkpoint_role)
+        return weir_gap(err,
+                        "topic %s holds records that %s knows nothing of, so that topic was "
+                        "deleted or recreated",
+                        topic, job->config->coordinator_topic);
+    return weir_error_set(err, WEIR_ERROR_FATAL,
+                          "%s %s holds records that this job did not write; delete the topic if "
+                          "nothing needs them, or %s",
+                          role->name, topic,
+                          role == &changelog_role ? "name another with stores.NAME.changelog"
+                                                  : WEIR_REMEDY_AFRESH);
+}
+
+/* For a topic that no generation names yet. */
+static bool prepare(const weir_job_options *job, const topic_role *role, const char *topic,
+                    int32_t partitions, weir_error *err)
+{
+    int32_t count;
+    if (!count_partitions(job, topic, 0, &count, err))
+        return false;
+    bool found = count > 0;
+    if (!found &&
+        !(create(job, role, topic, partitions, err) && count_created(job, topic, &count, err)))
+        return false;
+    /* The checkpoint topic may be made wide enough for tasks to come. */
+    if (count < partitions || (count > partitions && role != &checkpoint_role))
+        return weir_error_set(err, WEIR_ERROR_FATAL,
+                              "%s %s has %d partitions, and the job needs %d; delete the topic if "
+                              "nothing needs it, and create it with %d or let weir do so",
+                              role->name, topic, count, partitions, partitions);
+    weir_topic_policy policy;
+    return check_policy(job, role, topic, &policy, err) &&
+           (!found || check_unused(job, role, topic, count, err));
+}
+
+/* For a topic that the shape names. Partitions that were added to it do no harm. */
+static bool check(const weir_job_options *job, const topic_role *role, const char *topic,
+                  uint32_t partitions, weir_topic_policy *policy, weir_error *err)
+{
+    int32_t count;
+    if (!count_partitions(job, topic, (int32_t)partitions, &count, err))
+        return false;
+    if (count == 0)
+        return weir_gap(err, "%s %s was deleted", role->name, topic);
+    if (count < (int32_t)partitions)
+        return weir_gap(err, "%s %s was recreated: it has %d partitions, and had %u", role->name,
+                        topic, count, partitions);
+    return check_policy(job, role, topic, policy, err);
+}
+
+bool weir_topics_prepare_coordinator(const weir_job_options *job, weir_error *err)
+{
+    const char *topic = job->config->coordinator_topic;
+    int32_t count;
+    weir_topic_policy policy;
+    /* Only its first partition is used, so more are no reason to have a live job's deleted. */
+    if (!count_partitions(job, topic, 0, &count, err))
+        return false;
+    return (count > 0 || create(job, &coordinator_role, topic, 1, err)) &&
+           check_policy(job, &coordinator_role, topic, &policy, err);
+}
+
+static bool prepare_checkpoints(const weir_job_options *job, const weir_shape *shape,
+                                int32_t tasks, weir_error *err)
+{
+    const char *topic = job->config->checkpoint_topic;
+    if (shape->generation == 0)
+        return prepare(job, &checkpoint_role, topic, tasks, err);
+    int32_t count;
+    weir_topic_policy policy;
+    return check(job, &checkpoint_role, topic, shape->task_count, &policy, err) &&
+           count_partitions(job, topic, 0, &count, err) &&
+           (count >= tasks || weir_cluster_grow_topic(job->cluster, topic, tasks, err) ||
+            try_again_if_missing(err));
+}
+
+bool weir_topics_prepare(const weir_job_options *job, const weir_shape *shape,
+                         const weir_shape *next, weir_error *err)
+{
+    int32_t tasks = (int32_t)next->task_count;
+    bool ok = prepare_checkpoints(job, shape, tasks, err);
+    /* A generation adds its parts at the end. */
+    for (size_t i = shape->stores.count; ok && i < next->stores.count; i++)
+        ok = prepare(job, &changelog_role, next->stores.items[i].topic, tasks, err);
+    for (size_t i = shape->shuffles.count; ok && i < next->shuffles.count; i++)
+        ok = prepare(job, &shuffle_role, next->shuffles.items[i].topic, tasks, err);
+    return ok;
+}
+
+bool weir_topics_check(const weir_job_options *job, const weir_shape *shape,
+                       _Atomic int64_t *tombstone_ms, weir_error *err)
+{
+    const weir_config *config = job->config;
+    uint32_t tasks = shape->task_count;
+    weir_topic_policy policy = {0};
+    bool ok = check(job, &coordinator_role, config->coordinator_topic, 1, &policy, err) &&
+              check(job, &checkpoint_role, config->checkpoint_topic, tasks, &policy, err);
+    for (size_t i = 0; ok && i < shape->shuffles.count; i++)
+        ok = check(job, &shuffle_role, shape->shuffles.items[i].topic, tasks, &policy, err);
+    for (size_t i = 0; ok && i < config->plan->store_count; i++) {
+        if (!weir_shape_find_part(&shape->stores, config->plan->stores[i].name))
+            continue;
+        ok = check(job, &changelog_role, config->stores[i].changelog, tasks, &policy, err);
+        if (ok)
+            tombstone_ms[i] = policy.tombstone_ms;
+    }
+    return ok;
+}

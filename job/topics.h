@@ -1,0 +1,26 @@
+/* Making and checking the topics that a job uses; docs/topics.md lists them. A topic that exists is
+ * never asked to be created, so a job whose topics were made beforehand needs no such right.
+ * Threads: any. */
+#ifndef WEIR_JOB_TOPICS_H
+#define WEIR_JOB_TOPICS_H
+#include "job/job.h"
+#include "job/shape.h"
+
+/* Fills in the partition count of each of the job file's inputs. */
+bool weir_topics_count_inputs(const weir_job_options *job, const weir_shape *shape, int32_t *counts,
+                              weir_error *err);
+/* Gives the partition count of an output. If it is missing, it is made with `create_with`
+ * partitions, or is an error if that is 0. */
+bool weir_topics_count_output(const weir_job_options *job, const char *topic, int32_t create_with,
+                              int32_t *count, weir_error *err);
+
+bool weir_topics_prepare_coordinator(const weir_job_options *job, weir_error *err);
+/* Readies what `next` needs beyond `shape`. Call it before proposing `next`: from then on, a
+ * missing topic is a gap. */
+bool weir_topics_prepare(const weir_job_options *job, const weir_shape *shape,
+                         const weir_shape *next, weir_error *err);
+/* Checks that the shape's topics are there and rightly set. For each of the plan's stores that the
+ * shape has, notes how long its changelog keeps tombstones. */
+bool weir_topics_check(const weir_job_options *job, const weir_shape *shape,
+                       _Atomic int64_t *tombstone_ms, weir_error *err);
+#endif
