@@ -134,10 +134,10 @@ weir_checkpoint *weir_checkpoint_parse(weir_bytes json, weir_error *err)
 {
     weir_checkpoint *checkpoint = weir_alloc(1, sizeof *checkpoint);
     json_t *object = weir_json_parse(json);
-    bool ok = weir_json_check_version(object, FORMAT_VERSION, err) &&
-              (parse_checkpoint(object, checkpoint) ||
-               weir_error_set(err, WEIR_ERROR_FATAL,
-                              "it is malformed; to go on, " WEIR_REMEDY_AFRESH));
+    bool ok =
+        weir_json_check_version(object, FORMAT_VERSION, err) &&
+        (parse_checkpoint(object, checkpoint) ||
+         weir_error_set(err, WEIR_ERROR_FATAL, "it is malformed; to go on, " WEIR_REMEDY_AFRESH));
     json_decref(object);
     if (ok)
         return checkpoint;

@@ -27,14 +27,14 @@ static bool append_claims(weir_job *job, weir_claim *claims, size_t count, weir_
 {
     bool lone = !weir_job_options_of(job)->config->zk.connect;
     uint32_t task_count = weir_job_task_count(job);
-    weir_entry *entries = weir_alloc(count, sizeof *entries);
+    weir_draft *drafts = weir_alloc(count, sizeof *drafts);
     for (size_t i = 0; i < count; i++) {
         assert(claims[i].task < task_count);
         claims[i].key = weir_random_id();
-        entries[i] = weir_entry_claim(claims[i].task, &claims[i].key, claims[i].producer.text, lone);
+        drafts[i] = weir_draft_claim(claims[i].task, &claims[i].key, claims[i].producer.text, lone);
     }
-    bool ok = weir_ledger_append(weir_job_ledger(job), entries, count, err);
-    free(entries);
+    bool ok = weir_ledger_append(weir_job_ledger(job), drafts, count, err);
+    free(drafts);
     return ok;
 }
 
@@ -133,11 +133,11 @@ bool weir_claims_take(weir_job *job, weir_claim *claims, size_t count, weir_erro
 
 bool weir_claims_release(weir_job *job, const weir_claim *claims, size_t count, weir_error *err)
 {
-    weir_entry *entries = weir_alloc(count, sizeof *entries);
+    weir_draft *drafts = weir_alloc(count, sizeof *drafts);
     for (size_t i = 0; i < count; i++)
-        entries[i] = weir_entry_erase_claim(claims[i].task, &claims[i].key);
-    bool ok = weir_ledger_append(weir_job_ledger(job), entries, count, err);
-    free(entries);
+        drafts[i] = weir_draft_erase_claim(claims[i].task, &claims[i].key);
+    bool ok = weir_ledger_append(weir_job_ledger(job), drafts, count, err);
+    free(drafts);
     return ok;
 }
 

@@ -146,8 +146,8 @@ static weir_source_mark *mark_of(recovery *r, const char *topic, int32_t partiti
     snprintf(wanted.topic, sizeof wanted.topic, "%s", topic);
     weir_source_mark *mark = NULL;
     if (r->stored_count > 0)
-        mark = bsearch(&wanted, checkpoint->sources, r->stored_count, sizeof wanted,
-                       compare_sources);
+        mark =
+            bsearch(&wanted, checkpoint->sources, r->stored_count, sizeof wanted, compare_sources);
     *is_new = !mark;
     if (mark)
         return mark;
@@ -195,7 +195,8 @@ static bool place_input_partition(recovery *r, size_t index, const weir_shape_in
 /* Visits each partition p for which (p mod base) mod the task count is this task. */
 static bool place_input(recovery *r, size_t index, weir_error *err)
 {
-    const weir_shape_input *input = weir_shape_find_input(&r->shape, r->config->inputs[index].topic);
+    const weir_shape_input *input =
+        weir_shape_find_input(&r->shape, r->config->inputs[index].topic);
     for (int32_t rest = (int32_t)r->task; rest < input->base; rest += (int32_t)r->shape.task_count)
         for (int32_t partition = rest; partition < input->partitions; partition += input->base)
             if (!place_input_partition(r, index, input, partition, err))

@@ -1,6 +1,7 @@
 #include "coordinator/driver.h"
 
 #include "base/memory.h"
+#include "coordinator/lone.h"
 
 struct weir_coordinator {
     weir_coordinator_options options;
@@ -13,7 +14,7 @@ struct weir_coordinator {
 static const weir_driver *choose_driver(const weir_config *config)
 {
     const weir_driver *zookeeper = NULL;
-    const weir_driver *lone = NULL;
+    const weir_driver *lone = &weir_lone_driver;
     return config->zk.connect ? zookeeper : lone;
 }
 

@@ -25,9 +25,9 @@ struct weir_job {
 
 /* ---- Deciding by log order: propose, read to the end, and believe what is there ---- */
 
-static bool propose(weir_job *job, weir_entry entry, weir_error *err)
+static bool propose(weir_job *job, weir_draft draft, weir_error *err)
 {
-    return weir_ledger_append(job->ledger, &entry, 1, err) &&
+    return weir_ledger_append(job->ledger, &draft, 1, err) &&
            weir_ledger_catch_up(job->ledger, err);
 }
 
@@ -42,7 +42,7 @@ static bool settle_life(weir_job *job, weir_error *err)
 {
     if (know_life(job))
         return true;
-    return propose(job, weir_entry_life(), err) &&
+    return propose(job, weir_draft_life(), err) &&
            (know_life(job) ||
             weir_error_set(err, WEIR_ERROR_UNAVAILABLE, "topic %s lost what was just written",
                            job->options.config->coordinator_topic));
@@ -68,7 +68,7 @@ static bool advance_shape(weir_job *job, const weir_shape *shape, bool extend, b
     *settled = ok && next.generation == shape->generation;
     if (ok && !*settled)
         ok = weir_topics_prepare(&job->options, shape, &next, err) &&
-             propose(job, weir_entry_shape(&next), err);
+             propose(job, weir_draft_shape(&next), err);
     weir_shape_clear(&next);
     free(counts);
     return ok;
@@ -140,17 +140,17 @@ static bool count_outputs(weir_job *job, int32_t create_with, weir_error *err)
 
 static bool record_settings(weir_job *job, weir_error *err)
 {
-    weir_entry entry = weir_entry_settings(job->options.config);
+    weir_draft draft = weir_draft_settings(job->options.config);
     const weir_facts *facts = weir_ledger_lock(job->ledger);
-    bool changed = !json_equal(facts->settings, json_object_get(entry.body, "settings"));
+    bool changed = !json_equal(facts->settings, json_object_get(draft.body, "settings"));
     weir_ledger_unlock(job->ledger);
-    if (changed && json_dumpb(entry.body, NULL, 0, JSON_COMPACT) <= SETTINGS_LIMIT)
-        return weir_ledger_append(job->ledger, &entry, 1, err);
+    if (changed && json_dumpb(draft.body, NULL, 0, JSON_COMPACT) <= SETTINGS_LIMIT)
+        return weir_ledger_append(job->ledger, &draft, 1, err);
     if (changed)
         weir_log(job->options.logger, WEIR_LOG_WARN,
                  "the settings are over %d bytes, so they are not recorded in %s", SETTINGS_LIMIT,
                  job->options.config->coordinator_topic);
-    json_decref(entry.body);
+    json_decref(draft.body);
     return true;
 }
 
@@ -268,22 +268,22 @@ bool weir_job_watch(weir_job *job, bool leading, weir_error *err)
 
 bool weir_job_record_failure(weir_job *job, const weir_failure *failure, weir_error *err)
 {
-    weir_entry entry = weir_entry_failure(failure);
-    return weir_ledger_append(job->ledger, &entry, 1, err);
+    weir_draft draft = weir_draft_failure(failure);
+    return weir_ledger_append(job->ledger, &draft, 1, err);
 }
 
 bool weir_job_mark_begun(weir_job *job, const uint32_t *tasks, size_t count, weir_error *err)
 {
-    weir_entry *entries = weir_alloc(count, sizeof *entries);
+    weir_draft *drafts = weir_alloc(count, sizeof *drafts);
     size_t unmarked = 0;
     const weir_facts *facts = weir_ledger_lock(job->ledger);
     for (size_t i = 0; i < count; i++) {
         assert(tasks[i] < facts->shape.task_count);
         if (!facts->tasks[tasks[i]].begun)
-            entries[unmarked++] = weir_entry_begun(tasks[i]);
+            drafts[unmarked++] = weir_draft_begun(tasks[i]);
     }
     weir_ledger_unlock(job->ledger);
-    bool ok = weir_ledger_append(job->ledger, entries, unmarked, err);
-    free(entries);
+    bool ok = weir_ledger_append(job->ledger, drafts, unmarked, err);
+    free(drafts);
     return ok;
 }

@@ -42,7 +42,8 @@ uint32_t weir_job_task_count(weir_job *job);
 /* For the plan's output number `output`, as of the last weir_job_watch. */
 int32_t weir_job_output_partitions(weir_job *job, size_t output);
 /* WEIR_ERROR_FATAL if this processor may not go on: the shape has gained a store or shuffle that it
- * lacks, the coordinator topic was deleted, cut or replaced, or it ran alone and has a successor. */
+ * lacks, the coordinator topic was deleted, cut or replaced, or it ran alone and has a successor.
+ */
 bool weir_job_check(weir_job *job, weir_error *err);
 
 /* Adds this processor's inputs, stores and shuffles to the shape, creating their topics. Call it

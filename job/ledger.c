@@ -36,7 +36,8 @@ struct weir_ledger {
     bool in_doubt;
     weir_error broken;
     bool announced;
-    weir_bell *second_bell;
+    void (*alarm)(void *context);
+    void *alarm_context;
 };
 
 /* ---- With the mutex held ---- */
@@ -44,8 +45,8 @@ struct weir_ledger {
 static void ring_bells(weir_ledger *ledger)
 {
     weir_bell_ring(ledger->options->bell);
-    if (ledger->second_bell)
-        weir_bell_ring(ledger->second_bell);
+    if (ledger->alarm)
+        ledger->alarm(ledger->alarm_context);
 }
 
 static bool is_intact(const weir_ledger *ledger, weir_error *err)
@@ -97,6 +98,20 @@ static bool topic_was(weir_ledger *ledger, const char *what, weir_error *err)
     return break_with(ledger, err);
 }
 
+/* Explains a failed call on the topic. Returns false. */
+static bool call_failed(weir_ledger *ledger, weir_error *err)
+{
+    if (err->kind != WEIR_ERROR_NOT_FOUND)
+        return false;
+    bool in_use = weir_ledger_lock(ledger)->next_offset > 0;
+    weir_ledger_unlock(ledger);
+    if (in_use)
+        return topic_was(ledger, "deleted", err);
+    /* It may be so new that some broker has not heard of it. */
+    err->kind = WEIR_ERROR_UNAVAILABLE;
+    return false;
+}
+
 static bool find_end(weir_ledger *ledger, int64_t *end, weir_error *err)
 {
     /* Noted first, so that a sound topic's end cannot be below it. */
@@ -107,7 +122,7 @@ static bool find_end(weir_ledger *ledger, int64_t *end, weir_error *err)
         return false;
     weir_bounds bounds;
     if (!weir_cluster_bounds(ledger->options->cluster, ledger->topic, 0, &bounds, err))
-        return err->kind == WEIR_ERROR_NOT_FOUND && topic_was(ledger, "deleted", err);
+        return call_failed(ledger, err);
     if (bounds.low > 0)
         return topic_was(ledger, "cut: its first records are gone", err);
     if (bounds.high < read)
@@ -260,32 +275,32 @@ void weir_ledger_free(weir_ledger *ledger)
     free(ledger);
 }
 
-static bool append_chunk(weir_ledger *ledger, const weir_author *author, const weir_entry *entries,
+static bool append_chunk(weir_ledger *ledger, const weir_author *author, const weir_draft *drafts,
                          size_t count, weir_error *err)
 {
     weir_record *records = weir_alloc(count, sizeof *records);
     for (size_t i = 0; i < count; i++) {
-        records[i].key = weir_text(entries[i].key);
-        if (entries[i].body)
-            records[i].value = weir_text(weir_entry_encode(&entries[i], author));
+        records[i].key = weir_text(drafts[i].key);
+        if (drafts[i].body)
+            records[i].value = weir_text(weir_draft_encode(&drafts[i], author));
     }
     bool ok = weir_cluster_append(ledger->options->cluster, ledger->topic, 0, records, count, err);
     for (size_t i = 0; i < count; i++)
         free((void *)records[i].value.data);
     free(records);
-    return ok || (err->kind == WEIR_ERROR_NOT_FOUND && topic_was(ledger, "deleted", err));
+    return ok || call_failed(ledger, err);
 }
 
-bool weir_ledger_append(weir_ledger *ledger, weir_entry *entries, size_t count, weir_error *err)
+bool weir_ledger_append(weir_ledger *ledger, weir_draft *drafts, size_t count, weir_error *err)
 {
     weir_author author = {.process = ledger->process, .processor = ledger->options->processor_id};
     author.life = weir_ledger_lock(ledger)->life;
     bool ok = is_intact(ledger, err);
     weir_ledger_unlock(ledger);
     for (size_t at = 0; ok && at < count; at += APPEND_CHUNK)
-        ok = append_chunk(ledger, &author, entries + at, WEIR_MIN(count - at, APPEND_CHUNK), err);
+        ok = append_chunk(ledger, &author, drafts + at, WEIR_MIN(count - at, APPEND_CHUNK), err);
     for (size_t i = 0; i < count; i++)
-        json_decref(entries[i].body);
+        json_decref(drafts[i].body);
     return ok;
 }
 
@@ -342,8 +357,8 @@ weir_id weir_ledger_process(const weir_ledger *ledger)
 
 bool weir_ledger_announce(weir_ledger *ledger, const char *place, weir_error *err)
 {
-    weir_entry entry = weir_entry_lone(place);
-    if (!weir_ledger_append(ledger, &entry, 1, err) || !weir_ledger_catch_up(ledger, err))
+    weir_draft draft = weir_draft_lone(place);
+    if (!weir_ledger_append(ledger, &draft, 1, err) || !weir_ledger_catch_up(ledger, err))
         return false;
     pthread_mutex_lock(&ledger->mutex);
     ledger->announced = true;
@@ -360,9 +375,10 @@ bool weir_ledger_check(weir_ledger *ledger, weir_error *err)
     return ok;
 }
 
-void weir_ledger_set_bell(weir_ledger *ledger, weir_bell *bell)
+void weir_ledger_set_alarm(weir_ledger *ledger, void (*alarm)(void *context), void *context)
 {
     pthread_mutex_lock(&ledger->mutex);
-    ledger->second_bell = bell;
+    ledger->alarm = alarm;
+    ledger->alarm_context = context;
     pthread_mutex_unlock(&ledger->mutex);
 }

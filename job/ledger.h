@@ -10,9 +10,9 @@ weir_ledger *weir_ledger_open(const weir_job_options *options, weir_error *err);
 /* Accepts NULL. */
 void weir_ledger_free(weir_ledger *ledger);
 
-/* Writes the entries in order, and frees their bodies. After an error any of them may be written,
+/* Writes the drafts in order, and frees their bodies. After an error any of them may be written,
  * now or later. */
-bool weir_ledger_append(weir_ledger *ledger, weir_entry *entries, size_t count, weir_error *err);
+bool weir_ledger_append(weir_ledger *ledger, weir_draft *drafts, size_t count, weir_error *err);
 /* Waits until the facts hold every record that anyone had appended before the call. */
 bool weir_ledger_catch_up(weir_ledger *ledger, weir_error *err);
 
@@ -26,6 +26,7 @@ weir_id weir_ledger_process(const weir_ledger *ledger);
 bool weir_ledger_announce(weir_ledger *ledger, const char *place, weir_error *err);
 /* As weir_job_check. */
 bool weir_ledger_check(weir_ledger *ledger, weir_error *err);
-/* One more bell, rung when the job's is. NULL takes it away. */
-void weir_ledger_set_bell(weir_ledger *ledger, weir_bell *bell);
+/* Has `alarm` called whenever the job's bell is rung. It runs under the ledger's lock, so it may
+ * only wake a thread. NULL takes it away. */
+void weir_ledger_set_alarm(weir_ledger *ledger, void (*alarm)(void *context), void *context);
 #endif

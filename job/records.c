@@ -11,29 +11,29 @@ enum { FORMAT_VERSION = 1 };
 
 /* ---- Writing ---- */
 
-WEIR_PRINTF(2, 3) static weir_entry entry_of(json_t *body, const char *key_format, ...)
+WEIR_PRINTF(2, 3) static weir_draft draft_of(json_t *body, const char *key_format, ...)
 {
-    weir_entry entry = {.body = body};
+    weir_draft draft = {.body = body};
     va_list arguments;
     va_start(arguments, key_format);
-    vsnprintf(entry.key, sizeof entry.key, key_format, arguments);
+    vsnprintf(draft.key, sizeof draft.key, key_format, arguments);
     va_end(arguments);
-    return entry;
+    return draft;
 }
 
-weir_entry weir_entry_life(void)
+weir_draft weir_draft_life(void)
 {
     weir_id life = weir_random_id();
-    return entry_of(weir_allocated(json_pack("{ss}", "life", life.text)), "life/%s", life.text);
+    return draft_of(weir_allocated(json_pack("{ss}", "life", life.text)), "life/%s", life.text);
 }
 
-weir_entry weir_entry_shape(const weir_shape *shape)
+weir_draft weir_draft_shape(const weir_shape *shape)
 {
     weir_id proposal = weir_random_id();
-    return entry_of(weir_shape_to_json(shape), "shape/%u/%s", shape->generation, proposal.text);
+    return draft_of(weir_shape_to_json(shape), "shape/%u/%s", shape->generation, proposal.text);
 }
 
-weir_entry weir_entry_settings(const weir_config *config)
+weir_draft weir_draft_settings(const weir_config *config)
 {
     json_t *settings = json_object();
     for (size_t i = 0; i < config->public_setting_count; i++) {
@@ -42,27 +42,27 @@ weir_entry weir_entry_settings(const weir_config *config)
                             weir_json_text(config->public_settings[i].value));
         json_decref(name);
     }
-    return entry_of(weir_allocated(json_pack("{so}", "settings", settings)), "settings");
+    return draft_of(weir_allocated(json_pack("{so}", "settings", settings)), "settings");
 }
 
-weir_entry weir_entry_erase_claim(uint32_t task, const weir_id *key)
+weir_draft weir_draft_erase_claim(uint32_t task, const weir_id *key)
 {
-    return entry_of(NULL, "claim/%u/%s", task, key->text);
+    return draft_of(NULL, "claim/%u/%s", task, key->text);
 }
 
-weir_entry weir_entry_claim(uint32_t task, const weir_id *key, const char *producer, bool lone)
+weir_draft weir_draft_claim(uint32_t task, const weir_id *key, const char *producer, bool lone)
 {
-    weir_entry entry = weir_entry_erase_claim(task, key);
-    entry.body = weir_allocated(json_pack("{ss sb}", "producer", producer, "lone", lone));
-    return entry;
+    weir_draft draft = weir_draft_erase_claim(task, key);
+    draft.body = weir_allocated(json_pack("{ss sb}", "producer", producer, "lone", lone));
+    return draft;
 }
 
-weir_entry weir_entry_begun(uint32_t task)
+weir_draft weir_draft_begun(uint32_t task)
 {
-    return entry_of(weir_allocated(json_object()), "begun/%u", task);
+    return draft_of(weir_allocated(json_object()), "begun/%u", task);
 }
 
-weir_entry weir_entry_failure(const weir_failure *failure)
+weir_draft weir_draft_failure(const weir_failure *failure)
 {
     const weir_position *at = &failure->at;
     json_t *body = weir_allocated(json_pack("{so}", "cause", weir_json_text(failure->cause)));
@@ -70,21 +70,21 @@ weir_entry weir_entry_failure(const weir_failure *failure)
         json_object_set_new(body, "at",
                             json_pack("{so si sI}", "topic", weir_json_text(at->topic), "partition",
                                       at->partition, "offset", (json_int_t)at->offset));
-    return entry_of(body, "failure/%u", failure->task);
+    return draft_of(body, "failure/%u", failure->task);
 }
 
-weir_entry weir_entry_lone(const char *place)
+weir_draft weir_draft_lone(const char *place)
 {
-    return entry_of(weir_allocated(json_pack("{so}", "place", weir_json_text(place))), "lone");
+    return draft_of(weir_allocated(json_pack("{so}", "place", weir_json_text(place))), "lone");
 }
 
-char *weir_entry_encode(const weir_entry *entry, const weir_author *author)
+char *weir_draft_encode(const weir_draft *draft, const weir_author *author)
 {
-    json_t *value = weir_allocated(
-        json_pack("{si ss ss so sI}", "version", FORMAT_VERSION, "life", author->life.text,
-                  "process", author->process.text, "processor", weir_json_text(author->processor),
-                  "time", (json_int_t)weir_wall_ms()));
-    json_object_update(value, entry->body);
+    json_t *value = weir_allocated(json_pack("{si ss ss so sI}", "version", FORMAT_VERSION, "life",
+                                             author->life.text, "process", author->process.text,
+                                             "processor", weir_json_text(author->processor), "time",
+                                             (json_int_t)weir_wall_ms()));
+    json_object_update(value, draft->body);
     char *text = weir_allocated(json_dumps(value, JSON_COMPACT));
     json_decref(value);
     return text;

@@ -11,16 +11,16 @@ typedef struct {
     char key[64];
     /* NULL for a tombstone. */
     json_t *body;
-} weir_entry;
+} weir_draft;
 
-weir_entry weir_entry_life(void);
-weir_entry weir_entry_shape(const weir_shape *shape);
-weir_entry weir_entry_settings(const weir_config *config);
-weir_entry weir_entry_claim(uint32_t task, const weir_id *key, const char *producer, bool lone);
-weir_entry weir_entry_erase_claim(uint32_t task, const weir_id *key);
-weir_entry weir_entry_begun(uint32_t task);
-weir_entry weir_entry_failure(const weir_failure *failure);
-weir_entry weir_entry_lone(const char *place);
+weir_draft weir_draft_life(void);
+weir_draft weir_draft_shape(const weir_shape *shape);
+weir_draft weir_draft_settings(const weir_config *config);
+weir_draft weir_draft_claim(uint32_t task, const weir_id *key, const char *producer, bool lone);
+weir_draft weir_draft_erase_claim(uint32_t task, const weir_id *key);
+weir_draft weir_draft_begun(uint32_t task);
+weir_draft weir_draft_failure(const weir_failure *failure);
+weir_draft weir_draft_lone(const char *place);
 
 typedef struct {
     /* Empty until it is decided. */
@@ -30,8 +30,8 @@ typedef struct {
     const char *processor;
 } weir_author;
 
-/* The stored form of an entry that has a body. The caller frees it. */
-char *weir_entry_encode(const weir_entry *entry, const weir_author *author);
+/* The stored form of a draft that has a body. The caller frees it. */
+char *weir_draft_encode(const weir_draft *draft, const weir_author *author);
 
 typedef struct {
     weir_id key;

@@ -93,8 +93,8 @@ static bool grow_inputs(weir_shape *shape, const weir_config *config, const int3
 static int32_t base_of_new_input(const weir_shape *shape, int32_t count)
 {
     for (size_t i = 0; shape->keyed_by && i < shape->input_count; i++)
-        if (shape->inputs[i].partitions == count)
-            return shape->inputs[i].base;
+        if (shape->inputs[i].partitions == count && count % shape->keyed_by == 0)
+            return shape->keyed_by;
     return count;
 }
 
@@ -174,11 +174,11 @@ static bool check_keys_meet(const weir_shape *shape, const weir_config *config, 
                                   store, shape->keyed_by, input_with_base(shape, shape->keyed_by),
                                   input->topic, input->base);
         if (input && input->partitions % input->base != 0)
-            return weir_error_set(err, WEIR_ERROR_FATAL,
-                                  "input %s grew from %d to %d partitions, which is no multiple, "
-                                  "so keys of store %s would reach other tasks; copy it to a "
-                                  "topic of %d partitions and read that, or " WEIR_REMEDY_AFRESH,
-                                  input->topic, input->base, input->partitions, store, input->base);
+            return weir_error_set(
+                err, WEIR_ERROR_FATAL,
+                "input %s grew from %d to %d partitions, which is no multiple, "
+                "so keys of store %s would reach other tasks; " WEIR_REMEDY_AFRESH,
+                input->topic, input->base, input->partitions, store);
     }
     return true;
 }

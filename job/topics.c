@@ -65,9 +65,9 @@ bool weir_topics_count_inputs(const weir_job_options *job, const weir_shape *sha
         if (counts[i] == 0 && known)
             return weir_gap(err, "input topic %s was deleted", topic);
         if (counts[i] == 0)
-            return weir_error_set(err, WEIR_ERROR_FATAL,
-                                  "input topic %s does not exist; create it, or correct task.inputs",
-                                  topic);
+            return weir_error_set(
+                err, WEIR_ERROR_FATAL,
+                "input topic %s does not exist; create it, or correct task.inputs", topic);
     }
     return true;
 }
@@ -130,7 +130,7 @@ static bool check_policy(const weir_job_options *job, const topic_role *role, co
     if (policy->retention_ms >= 0 || policy->retention_bytes >= 0)
         return must_set(role, topic, "could lose records that are not read yet",
                         "retention.ms=-1 and retention.bytes=-1", err);
-    if (policy->max_message_bytes >= 0 && policy->max_message_bytes < SHUFFLE_MESSAGE_BYTES)
+    if (policy->max_message_bytes < SHUFFLE_MESSAGE_BYTES)
         return must_set(role, topic, "cannot hold a full frame", "max.message.bytes=1048588", err);
     return true;
 }
@@ -206,8 +206,8 @@ bool weir_topics_prepare_coordinator(const weir_job_options *job, weir_error *er
            check_policy(job, &coordinator_role, topic, &policy, err);
 }
 
-static bool prepare_checkpoints(const weir_job_options *job, const weir_shape *shape,
-                                int32_t tasks, weir_error *err)
+static bool prepare_checkpoints(const weir_job_options *job, const weir_shape *shape, int32_t tasks,
+                                weir_error *err)
 {
     const char *topic = job->config->checkpoint_topic;
     if (shape->generation == 0)
