@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 project(weir VERSION 0.1.0 LANGUAGES C)
 
 option(WEIR_WERROR "Treat compiler warnings as errors" OFF)
@@ -24,6 +24,10 @@ add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmi
 if(WEIR_SANITIZE)
   add_compile_options(-fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${WEIR_SANITIZE})
+endif()
+if(WEIR_SANITIZE MATCHES thread)
+  add_library(weir_tsan OBJECT tests/sanitizers/tsan.c)
+  target_link_libraries(weir_libraries INTERFACE weir_tsan $<TARGET_OBJECTS:weir_tsan>)
 endif()
 
 set(library_folders processor coordinator container store checkpoint job stream base)

@@ -5,6 +5,7 @@ client      topics, feeding, and read_committed reading
 job         job files and processors
 words       word counts made without weir
 audit       checks of a job's output
+traffic     a steady, audited flow of records through a job
 """
 from pathlib import Path
 

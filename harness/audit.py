@@ -35,7 +35,7 @@ class CountAudit:
         self._partitions: dict[bytes, int] = {}
 
     def _count(self, records: Iterable[Record]) -> Counter[bytes]:
-        return Counter(record.key for record in records if record.key is not None)
+        return Counter(record.key or b"" for record in records)
 
     def expect(self, records: Iterable[Record]) -> None:
         counts = self._count(records)

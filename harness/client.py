@@ -141,7 +141,7 @@ class Client:
     def __init__(self, address: str) -> None:
         self.address = address
         self._admin = AdminClient(_settings(address, {}))
-        self._offsets: Any = None
+        self._askers: dict[str, Any] = {}
 
     def wait_until_ready(self) -> None:
         """The broker makes its topics for transactions and groups on first use."""
@@ -217,17 +217,25 @@ class Client:
         if code or first < before:
             raise HarnessError(f"delete records of {topic}: {KafkaError(code)}")
 
+    def _watermarks(self, topic: str, isolation: str) -> list[tuple[int, int]]:
+        if isolation not in self._askers:
+            self._askers[isolation] = _consumer(self.address, {"isolation.level": isolation})
+        asker = self._askers[isolation]
+        # Asking through the same handle also renews what it knows of the leaders.
+        partitions = asker.list_topics(topic, PATIENCE).topics[topic].partitions
+        return [asker.get_watermark_offsets(TopicPartition(topic, partition), PATIENCE)
+                for partition in sorted(partitions)]
+
     def watermarks(self, topic: str) -> list[tuple[int, int]]:
         """The first offset and the high watermark of each partition."""
-        self._offsets = self._offsets or _consumer(self.address,
-                                                   {"isolation.level": "read_uncommitted"})
-        # Asking through the same handle also renews what it knows of the leaders.
-        partitions = self._offsets.list_topics(topic, PATIENCE).topics[topic].partitions
-        return [self._offsets.get_watermark_offsets(TopicPartition(topic, partition), PATIENCE)
-                for partition in sorted(partitions)]
+        return self._watermarks(topic, "read_uncommitted")
 
     def end_offsets(self, topic: str) -> list[int]:
         return [end for _, end in self.watermarks(topic)]
+
+    def stable_offsets(self, topic: str) -> list[int]:
+        """Where each partition's oldest open transaction starts; its end if there is none."""
+        return [end for _, end in self._watermarks(topic, "read_committed")]
 
     def group_offsets(self, group: str, topic: str) -> list[int]:
         """Negative where the group has none."""

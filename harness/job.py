@@ -35,6 +35,10 @@ class Processor(Process):
         return self.wait_until(lambda: lines()[times - 1:], f"a log line like {pattern!r}",
                                timeout)[0]
 
+    def processor_id(self) -> str:
+        return self.wait_until(lambda: re.search(r"processor (\S+) of job", self.log()),
+                               "its start")[1]
+
     def tasks(self) -> set[int]:
         """The tasks that it runs, or ran when it ended, by its log."""
         latest = dict(_TASK_EVENT.findall(self.log()))
@@ -75,7 +79,7 @@ class Job:
     def start(self, host: str = "a", settings: Mapping[str, object] | None = None) -> Processor:
         """Starts a processor, without waiting. Each `host` has a state folder of its own."""
         state_folder = self.folder / f"state-{host}"
-        overrides = {"job.logged.store.base.dir": state_folder, **(settings or {})}
+        overrides = {"job.logged.store.base.dir": state_folder} | dict(settings or {})
         processor = Processor(
             [self._binary, "run", self.file, *(f"{key}={text}" for key, text in overrides.items())],
             self.folder / f"processor-{len(self.processors) + 1}-{host}.log", state_folder)
@@ -98,6 +102,16 @@ class Job:
                     and max(sizes) - min(sizes) <= 1)
 
         wait_for(shared, f"{len(processors)} processors to share {tasks} tasks")
+
+    def stop(self) -> None:
+        """Sends SIGTERM to the processors that run. Each must exit with 0."""
+        self.check_alive()
+        running = [processor for processor in self.processors if not processor.ended]
+        for processor in running:
+            processor.signal(signal.SIGTERM)
+        for processor in running:
+            if code := processor.wait():
+                raise processor.failure(f"exited with {code} on SIGTERM")
 
     def __enter__(self) -> Self:
         return self

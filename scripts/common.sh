@@ -87,9 +87,16 @@ configure() {
         -DWEIR_RDKAFKA_PREFIX="${rdkafka_prefix:-}" "${@:2}" >/dev/null
 }
 
+# The black-box tests run on the very binary that users get.
+configure_release() {
+    configure build -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON -DWEIR_TESTS=ON \
+        -DWEIR_TEST_PREFIX=release. -DWEIR_SUITES="integration;model"
+}
+
 # Makes build/weir.
 build_weir() {
     choose_rdkafka
-    configure build -DWEIR_TESTS=OFF -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON
-    cmake --build build
+    configure_release
+    say "building build/weir"
+    cmake --build build -- --quiet
 }

@@ -1,32 +1,120 @@
-find_library(cmocka_LIBRARY cmocka REQUIRED)
+# Tests are found by glob. Each has a target of its name that builds what it needs.
+# Labels: the suite; "cluster" if it uses the shared servers; "slow" if only --all runs it.
+set(WEIR_SUITES unit servers integration model CACHE STRING
+    "Suites to test: unit, servers, integration, model, fuzz")
+set(WEIR_TEST_PREFIX "" CACHE STRING "Starts each test's name, to tell builds apart")
+set(WEIR_SLOW_SUITES "" CACHE STRING "Suites whose every test is labelled slow")
+set(WEIR_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest and confluent_kafka")
 
-# Shared by the C tests; a static library, so that each test takes only what it uses.
-file(GLOB_RECURSE support_sources CONFIGURE_DEPENDS support/*.c)
-add_library(weir_test_support STATIC ${support_sources})
-target_include_directories(weir_test_support PUBLIC ${PROJECT_SOURCE_DIR})
-target_compile_definitions(weir_test_support PUBLIC WEIR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(weir_test_support PUBLIC $<TARGET_NAME_IF_EXISTS:weir_apps> libweir
-                      ${cmocka_LIBRARY})
+# PROCESSORS is 3 for a test that computes and 1 for one that mostly waits; ./dev test runs 3 a core.
+function(weir_add_test suite name)
+  cmake_parse_arguments(PARSE_ARGV 2 test "" "" "LABELS;COMMAND;PROPERTIES")
+  if(suite IN_LIST WEIR_SLOW_SUITES)
+    list(APPEND test_LABELS slow)
+  endif()
+  set(weight 3)
+  if(cluster IN_LIST test_LABELS)
+    set(weight 1)
+  endif()
+  add_test(NAME ${WEIR_TEST_PREFIX}${name} COMMAND ${test_COMMAND}
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${WEIR_TEST_PREFIX}${name} PROPERTIES LABELS "${suite};${test_LABELS}"
+                       TIMEOUT 900 PROCESSORS ${weight} ${test_PROPERTIES})
+endfunction()
 
-# Each unit/NAME_test.c is one cmocka program that needs no server.
-file(GLOB unit_sources CONFIGURE_DEPENDS unit/*_test.c)
-foreach(source ${unit_sources})
-  get_filename_component(name ${source} NAME_WE)
-  add_executable(${name} ${source})
+# Sets `names` to the files that match `pattern`, without extension; none if the suite is off.
+function(weir_find_tests suite pattern)
+  if(suite IN_LIST WEIR_SUITES)
+    file(GLOB files CONFIGURE_DEPENDS ${suite}/${pattern})
+  endif()
+  list(TRANSFORM files REPLACE "^.*/([^/.]+)\\.[a-z]+$" "\\1")
+  set(names ${files} PARENT_SCOPE)
+endfunction()
+
+if(WEIR_SUITES MATCHES "unit|servers|fuzz")
+  find_library(cmocka_LIBRARY cmocka REQUIRED)
+  # Shared by the C tests; a static library, so that each test takes only what it uses.
+  file(GLOB_RECURSE support_sources CONFIGURE_DEPENDS support/*.c)
+  add_library(weir_test_support STATIC ${support_sources})
+  target_include_directories(weir_test_support PUBLIC ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(weir_test_support PUBLIC WEIR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_link_libraries(weir_test_support PUBLIC weir_apps libweir ${cmocka_LIBRARY})
+endif()
+
+# unit/NAME_test.c: a cmocka program that needs no server. Under ThreadSanitizer, one that shows no
+# sign of threads is left to --all.
+weir_find_tests(unit *_test.c)
+foreach(name ${names})
+  add_executable(${name} unit/${name}.c)
   target_link_libraries(${name} PRIVATE weir_test_support)
-  add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 300)
+  file(STRINGS unit/${name}.c threads REGEX "thread|container|processor/|coordinator/coordinator")
+  set(labels "")
+  if(WEIR_SANITIZE MATCHES thread AND NOT threads)
+    set(labels slow)
+  endif()
+  weir_add_test(unit ${name} LABELS ${labels} COMMAND ${name})
 endforeach()
 
-# Each servers/NAME_test.c is one cmocka program that finds real servers at the addresses in
-# WEIR_TEST_KAFKA and WEIR_TEST_ZOOKEEPER. They are shared: use names of your own.
-file(GLOB server_sources CONFIGURE_DEPENDS servers/*_test.c)
-foreach(source ${server_sources})
-  get_filename_component(name ${source} NAME_WE)
-  add_executable(servers_${name} ${source})
+# servers/NAME_test.c: a cmocka program that finds real servers at the addresses in WEIR_TEST_KAFKA
+# and WEIR_TEST_ZOOKEEPER. They are shared: use names of your own.
+weir_find_tests(servers *_test.c)
+foreach(name ${names})
+  add_executable(servers_${name} servers/${name}.c)
   target_link_libraries(servers_${name} PRIVATE weir_test_support)
-  add_test(NAME servers_${name}
-           COMMAND /usr/bin/python3 -m harness.with_servers $<TARGET_FILE:servers_${name}>
-           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(servers_${name} PROPERTIES LABELS servers TIMEOUT 600)
+  weir_add_test(servers servers_${name} LABELS cluster
+                COMMAND ${WEIR_PYTHON} -m harness.with_servers $<TARGET_FILE:servers_${name}>)
+endforeach()
+
+# integration/test_NAME.py: pytest on the weir binary. Files run side by side, a file's tests in turn.
+function(weir_add_pytest name file markers)
+  add_custom_target(${name} DEPENDS weir)
+  # pytest exits 5 if the markers select nothing.
+  weir_add_test(integration ${name} LABELS cluster ${ARGN}
+                COMMAND ${WEIR_PYTHON} -m pytest -q -p no:cacheprovider -m ${markers}
+                        tests/integration/${file}.py
+                PROPERTIES ENVIRONMENT WEIR_BINARY=$<TARGET_FILE:weir> SKIP_RETURN_CODE 5)
+endfunction()
+
+weir_find_tests(integration test_*.py)
+if(NOT TARGET weir)
+  set(names "")
+endif()
+foreach(name ${names})
+  file(STRINGS integration/${name}.py marks REGEX "mark\\.(slow|tsan)")
+  if(NOT WEIR_SANITIZE MATCHES thread)
+    weir_add_pytest(${name} ${name} "not slow")
+    if(marks MATCHES "mark.slow")
+      weir_add_pytest(${name}_slow ${name} slow slow)
+    endif()
+  elseif(marks MATCHES "mark.tsan")
+    weir_add_pytest(${name} ${name} tsan)
+  endif()
+endforeach()
+
+# model/handover.pml: as it is, and with each shortcut that its header lists.
+if(model IN_LIST WEIR_SUITES)
+  foreach(flag "" SKIP_FENCE FENCE_LATEST_ONLY INIT_AFTER_CLAIM READ_BEFORE_CLAIM
+               ERASE_BEFORE_FENCE READ_TO_LSO RELEASE_IN_DOUBT)
+    string(JOIN _ name handover ${flag})
+    add_custom_target(${name})
+    weir_add_test(model ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/model/check.sh ${flag})
+  endforeach()
+endif()
+
+# fuzz/NAME_fuzz.c: a libFuzzer target. It starts from the files in fuzz/NAME/ and takes words from
+# fuzz/NAME.dict, if they exist. Needs clang, and fuzzer-no-link in WEIR_SANITIZE.
+weir_find_tests(fuzz *_fuzz.c)
+foreach(name ${names})
+  add_executable(${name} fuzz/${name}.c)
+  target_link_libraries(${name} PRIVATE weir_test_support)
+  target_compile_options(${name} PRIVATE -Wno-missing-prototypes)
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  string(REGEX REPLACE "(.*)_fuzz$" "${CMAKE_CURRENT_SOURCE_DIR}/fuzz/\\1" stem ${name})
+  file(GLOB seeds CONFIGURE_DEPENDS ${stem}/*)
+  file(GLOB dictionary CONFIGURE_DEPENDS ${stem}.dict)
+  list(JOIN seeds , seeds)
+  list(TRANSFORM seeds PREPEND -seed_inputs=)
+  list(TRANSFORM dictionary PREPEND -dict=)
+  weir_add_test(fuzz ${name} COMMAND ${name} -seed=1 -runs=200000 -max_total_time=30 -timeout=60
+                ${seeds} ${dictionary} -artifact_prefix=${CMAKE_CURRENT_BINARY_DIR}/${name}-)
 endforeach()

@@ -1,0 +1,137 @@
+"""A steady flow of records through a job, audited as it comes out."""
+import itertools
+import random
+import threading
+import time
+from collections.abc import Iterator
+from typing import Self
+
+from harness.audit import Audit
+from harness.client import Client, Record
+from harness.job import Job, Processor
+from harness.process import wait_for
+
+TICK = 0.04
+# How long a frozen processor's transaction must stay open to rule out a commit on its way.
+SETTLE = 0.5
+
+
+def numbered_records(partitions: int, keys: int = 200) -> Iterator[Record]:
+    """Distinct records without end, for `copy` and `count`. One in four has no key."""
+    start_ms = int(time.time() * 1000) - 3_600_000
+    for number in itertools.count():
+        record = Record(value=b"record %d" % number, time_ms=start_ms + number // 100)
+        yield (record._replace(key=b"key %d" % (number // 2 % keys)) if number % 4
+               else record._replace(partition=number // 4 % partitions))
+
+
+def text_records(lines: list[bytes], partitions: int, seed: int = 1) -> Iterator[Record]:
+    """Random lines without end, for `wordcount`."""
+    choose = random.Random(seed).choice
+    return (Record(value=choose(lines), partition=number % partitions)
+            for number in itertools.count())
+
+
+class Traffic:
+    """Feeds `source` to a job from a thread, `batch` records a tick, from `with` until `finish`.
+
+    The job's input and output must exist, with equal partition counts.
+    """
+
+    def __init__(self, client: Client, job: Job, audit: Audit, source: Iterator[Record],
+                 batch: int = 12) -> None:
+        self.job = job
+        self.audit = audit
+        self._client = client
+        self._source = source
+        self._batch = batch
+        self._writer = client.writer(job.input)
+        self._reader = client.reader(job.output)
+        # How many records have come out of each partition.
+        self._arrived = dict.fromkeys(self._reader.positions, 0)
+        self._failure: Exception | None = None
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._feeding = True
+        # Whether the thread is past its last record.
+        self.fed = False
+
+    def _run(self) -> None:
+        try:
+            while not self._stopping.wait(TICK):
+                records = list(itertools.islice(self._source, self._batch if self._feeding else 0))
+                self.fed = not records
+                self.audit.expect(records)
+                self._writer.write(records)
+                while arrived := self._reader.poll(0):
+                    self.audit.see(arrived)
+                    for record in arrived:
+                        self._arrived[record.partition] += 1
+        except Exception as error:
+            self._failure = error
+
+    def check(self) -> None:
+        """Fails if the audit has, or if a processor has exited unasked."""
+        if self._failure:
+            raise self._failure
+        self.job.check_alive()
+
+    def wait_for_output(self) -> None:
+        """Waits until all that was fed so far is accounted for, and each partition has moved."""
+        due, before = self.audit.expected, dict(self._arrived)
+
+        def moved() -> bool:
+            self.check()
+            return self.audit.seen >= due and all(
+                self._arrived[partition] > count for partition, count in before.items())
+
+        wait_for(moved, f"new output in each partition of {self.job.output}")
+
+    def freeze_in_transaction(self, processor: Processor) -> None:
+        """Freezes it at a moment when it has written output that it has not committed."""
+        def caught() -> bool:
+            self.check()
+            processor.freeze()
+            tasks = processor.tasks()
+            ends = self._client.end_offsets(self.job.output)
+            deadline = time.monotonic() + SETTLE
+            while self.has_open_transaction(tasks, ends):
+                if time.monotonic() > deadline:
+                    return True
+                time.sleep(0.02)
+            processor.thaw()
+            time.sleep(random.uniform(0, 0.02))
+            return False
+
+        wait_for(caught, f"process {processor.pid} to be in a transaction", interval=0)
+
+    def has_open_transaction(self, tasks: set[int], ends: list[int]) -> bool:
+        """Whether any of the tasks' output below the offsets `ends` is still undecided."""
+        stable = self._client.stable_offsets(self.job.output)
+        return any(stable[task] < ends[task] for task in tasks)
+
+    def finish(self) -> None:
+        """Ends the input and waits for exact output. Then stops the job and audits what is left."""
+        self._feeding = False
+
+        def exact() -> bool:
+            self.check()
+            return self.fed and self.audit.seen == self.audit.expected
+
+        wait_for(exact, "the output to account for all input")
+        self.job.stop()
+        self._stop_thread()
+        self.check()
+        self.audit.see(self._reader.read_to(self._client.end_offsets(self.job.output)))
+
+    def _stop_thread(self) -> None:
+        self._stopping.set()
+        self._thread.join()
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop_thread()
+        self._reader.close()

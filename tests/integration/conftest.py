@@ -1,0 +1,90 @@
+"""Fixtures of the black-box tests. A failed test prints its processors' logs."""
+import subprocess
+import uuid
+from contextlib import ExitStack
+
+import pytest
+
+from harness.audit import CopyAudit, CountAudit, WordCountAudit
+from harness.client import Client
+from harness.job import WEIR, Job
+from harness.process import DIE_WITH_PARENT, PATIENCE
+from harness.servers import shared_servers
+from harness.traffic import Traffic, numbered_records, text_records
+from harness.words import book
+
+QUICK = {"job.coordinator.zk.session.timeout.ms": 4000, "job.debounce.time.ms": 200}
+
+
+@pytest.fixture(scope="session")
+def servers():
+    with shared_servers() as addresses:
+        yield addresses
+
+
+@pytest.fixture(scope="session")
+def client(servers):
+    return Client(servers.kafka)
+
+
+@pytest.fixture(scope="session")
+def book_lines():
+    return book()
+
+
+@pytest.fixture
+def cleanup():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def weir(tmp_path):
+    """Runs weir to its end, in the test's folder."""
+    def run(*arguments, stdin=b"", wrapper=()):
+        return subprocess.run([*DIE_WITH_PARENT, *wrapper, WEIR, *arguments], input=stdin,
+                              cwd=tmp_path, capture_output=True, timeout=PATIENCE)
+    return run
+
+
+@pytest.fixture
+def new_job(servers, client, tmp_path, cleanup):
+    """Makes a job with a name of its own, and its input and output, on the shared servers."""
+    def clear_away(job, name):
+        for processor in job.processors:
+            print(f"--- {processor.log_path.name}\n{processor.log()}")
+        client.delete_topics(*(topic for topic in client.topics() if topic.startswith(name)))
+
+    def make(app, partitions=4, lone=False, settings=None):
+        name = f"test-{uuid.uuid4().hex[:12]}"
+        job = Job(tmp_path, name, app, servers.kafka, None if lone else servers.zookeeper,
+                  {**({} if lone else QUICK), **(settings or {})})
+        cleanup.callback(clear_away, job, name)
+        client.create_topic(job.input, partitions)
+        client.create_topic(job.output, partitions)
+        return cleanup.enter_context(job)
+    return make
+
+
+@pytest.fixture
+def new_traffic(new_job, client, cleanup, request):
+    """Makes a job, and starts feeding it and auditing its output."""
+    def make(app, partitions=4, **options):
+        job = new_job(app, partitions, **options)
+        audit = {"copy": CopyAudit, "count": CountAudit, "wordcount": WordCountAudit}[app]()
+        source = (text_records(request.getfixturevalue("book_lines"), partitions)
+                  if app == "wordcount" else numbered_records(partitions))
+        return cleanup.enter_context(Traffic(client, job, audit, source))
+    return make
+
+
+@pytest.fixture
+def three_processors(new_traffic):
+    """Makes a job of six tasks whose three processors, on hosts a, b and c, are all at work."""
+    def make(app, **options):
+        traffic = new_traffic(app, 6, **options)
+        processors = [traffic.job.start(host) for host in "abc"]
+        traffic.job.wait_until_shared(6, *processors)
+        traffic.wait_for_output()
+        return traffic, *processors
+    return make

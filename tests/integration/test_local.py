@@ -1,0 +1,75 @@
+"""weir local, which needs no server."""
+import random
+
+import pytest
+
+from harness.words import count_words
+
+LINE_LIMIT = 64 << 20
+
+
+def counts_of(result):
+    assert (result.returncode, result.stderr) == (0, b"")
+    pairs = [line.split(b"\t") for line in result.stdout.splitlines()]
+    counts = {word: int(count) for word, count in pairs}
+    assert len(counts) == len(pairs), "a word was printed twice"
+    return counts
+
+
+@pytest.mark.tsan
+def test_a_book(weir, book_lines):
+    result = weir("local", "wordcount", stdin=b"\n".join(book_lines))
+    assert counts_of(result) == count_words(book_lines)
+
+
+@pytest.mark.parametrize("text, expected", [
+    (b"", {}),
+    (b"\n\n ,\n", {}),
+    (b"To be,\r\nor not to BE", {"to": 2, "be": 2, "or": 1, "not": 1}),
+    ("Caf\u00e9 cafe\u0301 CAF\u00c9".encode(), {"caf\u00e9": 3}),
+    ("ΟΔΟΣ οδοσ οδος".encode(), {"οδοσ": 2, "οδος": 1}),
+    (b"it's r2d2 a_b", {"it": 1, "s": 1, "r2d2": 1, "a": 1, "b": 1}),
+    (b"a\xffa\0a\xe2\x82", {"a": 3}),
+])
+def test_words(weir, text, expected):
+    expected = {word.encode(): count for word, count in expected.items()}
+    assert counts_of(weir("local", "wordcount", stdin=text)) == expected
+    assert count_words(text.splitlines()) == expected
+
+
+def test_random_text_in_many_scripts(weir):
+    pieces = [character.encode() for character in
+              "aZ09 ,-\néÉßẞİıΣςЖж中한\u1112\u1161\u11ab\u0301\u0323\u0307कि٣²½Ⅷǅ\u212b😀𐐀"]
+    text = b"".join(random.Random(1).choices(pieces + [b"\xff", b"\xc3", b"\0"], k=100_000))
+    assert counts_of(weir("local", "wordcount", stdin=text)) == count_words(text.splitlines())
+
+
+def test_files_are_read_in_turn_and_nothing_is_left(weir, tmp_path):
+    (tmp_path / "one").write_bytes(b"a b")
+    (tmp_path / "two").write_bytes(b"b c\n")
+    result = weir("local", "wordcount", "one", "two", stdin=b"unread",
+                  wrapper=["env", f"TMPDIR={tmp_path}"])
+    assert counts_of(result) == {b"a": 1, b"b": 2, b"c": 1}
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["one", "two"]
+
+
+def test_copy_keeps_the_order(weir):
+    lines = [b"line %d" % number for number in range(50_000)]
+    result = weir("local", "copy", stdin=b"\n".join(lines))
+    assert result.returncode == 0
+    assert [line.split(b"\t")[-1] for line in result.stdout.splitlines()] == lines
+
+
+def test_line_at_the_limit(weir):
+    line = b"word".ljust(LINE_LIMIT - 4) + b"last"
+    assert counts_of(weir("local", "wordcount", stdin=line + b"\n")) == {b"word": 1, b"last": 1}
+
+
+@pytest.mark.parametrize("endless", [False, True])
+def test_line_over_the_limit(weir, endless):
+    result = (weir("local", "wordcount", "/dev/zero") if endless
+              else weir("local", "wordcount", stdin=b" " * (LINE_LIMIT + 1) + b"\n"))
+    [line] = result.stderr.splitlines()
+    assert b"64 MiB" in line
+    assert result.returncode in (1, 2)
+    assert result.stdout == b""
