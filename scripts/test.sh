@@ -87,6 +87,7 @@ start_containers() {
     compose=(docker compose --file deploy/compose.yaml --project-name "weir-test-$$")
     trap '"${compose[@]}" down --volumes' EXIT
     "${compose[@]}" up --wait
+    "$python" -c "from harness.client import Client; Client('$WEIR_TEST_KAFKA').wait_until_ready()"
 }
 
 $docker && options+=(-L cluster)
