@@ -40,6 +40,7 @@ const weir_app weir_app_count = {
     .name = "count",
     .summary = "counts the records of each key",
     .state_size = sizeof(count_state),
+    .keyed_input = true,
     .declare = declare,
     .init = init,
     .process = process,

@@ -14,6 +14,11 @@ int64_t weir_now_ms(void)
     return read_ms(CLOCK_MONOTONIC);
 }
 
+int64_t weir_rough_now_ms(void)
+{
+    return read_ms(CLOCK_MONOTONIC_COARSE);
+}
+
 int64_t weir_wall_ms(void)
 {
     return read_ms(CLOCK_REALTIME);

@@ -4,6 +4,8 @@
 
 /* For deadlines: never goes back. */
 int64_t weir_now_ms(void);
+/* The same clock, a few milliseconds late at most, and cheap enough to read for every record. */
+int64_t weir_rough_now_ms(void);
 /* Since 1970. */
 int64_t weir_wall_ms(void);
 #endif

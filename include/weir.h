@@ -66,6 +66,8 @@ typedef struct weir_app {
     const char *name;
     const char *summary;
     size_t state_size;
+    /* Set if `process` needs keys: `weir local` then reads each line as KEY or KEY<TAB>VALUE. */
+    bool keyed_input;
     /* Runs once per process, to declare stores, shuffles and outputs. Optional. */
     void (*declare)(weir_plan *plan);
     /* Runs when a task starts here, with its stores restored. Optional. */

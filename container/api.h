@@ -1,0 +1,14 @@
+/* Shared by the files that carry out the calls of weir.h. */
+#ifndef WEIR_CONTAINER_API_H
+#define WEIR_CONTAINER_API_H
+#include "container/task.h"
+
+/* Fails the task for a call that the running callback may not make, unless it has failed already.
+ * Returns false. */
+bool weir_refuse_call(weir_task *task, const char *call) __attribute__((cold));
+
+static inline bool weir_may_call(weir_task *task, weir_allowed needed, const char *call)
+{
+    return task->allowed <= needed || weir_refuse_call(task, call);
+}
+#endif

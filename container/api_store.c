@@ -1,0 +1,111 @@
+/* weir.h: stores and their cursors. */
+#include "container/api.h"
+
+struct weir_cursor {
+    weir_store *store;
+    /* NULL if the task had failed. */
+    weir_kv_cursor *walk;
+    weir_cursor *next;
+};
+
+static void fail_in(weir_store *store)
+{
+    weir_error_wrap(&store->task->error, "store %s", store->spec->name);
+    weir_task_note_failure(store->task);
+}
+
+static weir_bytes not_null(weir_bytes key)
+{
+    return key.data ? key : (weir_bytes){"", 0};
+}
+
+weir_bytes weir_get(weir_store *store, weir_bytes key)
+{
+    weir_bytes value = {0};
+    if (!weir_may_call(store->task, WEIR_ALLOW_ALL, "weir_get") ||
+        weir_kv_get(store->kv, not_null(key), &value, &store->task->error))
+        return value;
+    fail_in(store);
+    return (weir_bytes){0};
+}
+
+void weir_put(weir_store *store, weir_bytes key, weir_bytes value)
+{
+    if (weir_may_call(store->task, WEIR_ALLOW_ALL, "weir_put or weir_delete") &&
+        !weir_kv_put(store->kv, not_null(key), value, &store->task->error))
+        fail_in(store);
+}
+
+void weir_delete(weir_store *store, weir_bytes key)
+{
+    weir_put(store, key, (weir_bytes){0});
+}
+
+void *weir_update(weir_store *store, weir_bytes key, size_t size)
+{
+    weir_task *task = store->task;
+    if (weir_may_call(task, WEIR_ALLOW_ALL, "weir_update")) {
+        void *value = weir_kv_update(store->kv, not_null(key), size, &task->error);
+        if (value)
+            return value;
+        fail_in(store);
+    }
+    /* Kept apart until the task ends, since the app may still hold those of other stores. */
+    task->spares =
+        weir_reserve(task->spares, &task->spare_capacity, task->spare_count + 1, sizeof(void *));
+    return task->spares[task->spare_count++] = weir_alloc(1, size);
+}
+
+weir_cursor *weir_scan(weir_store *store, weir_bytes from, weir_bytes to)
+{
+    weir_task *task = store->task;
+    weir_cursor *cursor = weir_alloc(1, sizeof *cursor);
+    *cursor = (weir_cursor){.store = store, .next = task->cursors};
+    task->cursors = cursor;
+    if (weir_may_call(task, WEIR_ALLOW_ALL, "weir_scan"))
+        cursor->walk = weir_kv_scan(store->kv, from, to);
+    return cursor;
+}
+
+weir_cursor *weir_scan_prefix(weir_store *store, weir_bytes prefix)
+{
+    /* The first key past the prefix: its last byte that can be raised, raised. */
+    weir_buffer end = {0};
+    weir_buffer_append(&end, prefix);
+    while (end.size && end.data[end.size - 1] == UINT8_MAX)
+        end.size--;
+    if (end.size)
+        end.data[end.size - 1]++;
+    weir_cursor *cursor =
+        weir_scan(store, prefix, end.size ? weir_buffer_bytes(&end) : (weir_bytes){0});
+    weir_buffer_free(&end);
+    return cursor;
+}
+
+bool weir_next(weir_cursor *cursor, weir_bytes *key, weir_bytes *value)
+{
+    weir_task *task = cursor->store->task;
+    if (weir_task_failed(task))
+        return false;
+    if (weir_kv_next(cursor->walk, key, value, &task->error))
+        return key->data;
+    fail_in(cursor->store);
+    return false;
+}
+
+void weir_cursor_close(weir_cursor *cursor)
+{
+    weir_cursor **link = &cursor->store->task->cursors;
+    while (*link != cursor)
+        link = &(*link)->next;
+    *link = cursor->next;
+    if (cursor->walk)
+        weir_kv_cursor_close(cursor->walk);
+    free(cursor);
+}
+
+void weir_task_close_cursors(weir_task *task)
+{
+    while (task->cursors)
+        weir_cursor_close(task->cursors);
+}

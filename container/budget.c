@@ -1,0 +1,64 @@
+#include "container/budget.h"
+
+#include "base/memory.h"
+#include "store/storage.h"
+
+/* Code, thread stacks, and the Kafka and ZooKeeper clients that only coordinate. */
+#define FIXED_BYTES (40 * WEIR_MIB)
+/* A queue holds at least a few of Kafka's largest batches; more than the most buys no speed. */
+#define LEAST_QUEUE_BYTES (4 * WEIR_MIB)
+#define MOST_QUEUE_BYTES (32 * WEIR_MIB)
+/* Each partition's buffers and bookkeeping in the Kafka clients. */
+#define TASK_BYTES (16 * WEIR_KIB)
+
+enum { ALLOCATOR_SLACK_DIVISOR = 10, QUEUES_DIVISOR = 4 };
+
+static size_t clamp_queue(size_t bytes)
+{
+    return WEIR_MIN(WEIR_MAX(bytes, LEAST_QUEUE_BYTES), MOST_QUEUE_BYTES);
+}
+
+static bool share_out(const weir_plan *plan, size_t total, uint32_t task_count, uint32_t workers,
+                      weir_budget *budget)
+{
+    /* A worker has two queues, and the loaders together count as one more. */
+    size_t queue = clamp_queue(total / QUEUES_DIVISOR / (2 * (size_t)workers + 1));
+    *budget = (weir_budget){
+        .workers = workers,
+        .consumer_bytes = queue,
+        .producer_bytes = queue,
+        .shuffle_bytes = plan->shuffle_count ? queue / 2 : 0,
+        .loader_bytes = clamp_queue(queue / WEIR_LOADERS),
+    };
+    size_t taken = FIXED_BYTES + total / ALLOCATOR_SLACK_DIVISOR + task_count * TASK_BYTES +
+                   workers * (2 * queue + budget->shuffle_bytes) +
+                   WEIR_LOADERS * budget->loader_bytes;
+    if (total < taken + weir_storage_least_memory(task_count * plan->store_count))
+        return false;
+    budget->storage_bytes = total - taken;
+    return true;
+}
+
+bool weir_budget_plan(const weir_config *config, uint32_t task_count, uint32_t cores,
+                      weir_budget *budget, weir_error *err)
+{
+    uint32_t workers = config->workers;
+    if (!workers) {
+        /* Unasked-for workers never take more than the queues' share. */
+        size_t affordable = config->memory_bytes / QUEUES_DIVISOR / (3 * LEAST_QUEUE_BYTES);
+        workers = (uint32_t)WEIR_MAX(WEIR_MIN(WEIR_MIN(cores, task_count), affordable), 1);
+    }
+    uint32_t fewest = config->workers ? config->workers : 1;
+    for (; workers >= fewest; workers--)
+        if (share_out(config->plan, config->memory_bytes, task_count, workers, budget))
+            return true;
+
+    size_t least = config->memory_bytes;
+    while (!share_out(config->plan, least, task_count, fewest, budget))
+        least += WEIR_MIB;
+    return weir_error_set(err, WEIR_ERROR_USAGE,
+                          "job.container.memory.mb=%zu is too small for %u tasks, %zu stores in "
+                          "each and %u workers: set it to at least %zu",
+                          config->memory_bytes / WEIR_MIB, task_count, config->plan->store_count,
+                          fewest, least / WEIR_MIB);
+}

@@ -1,0 +1,25 @@
+/* What every thread of a container is given. It does not change once they run. */
+#ifndef WEIR_CONTAINER_CONTEXT_H
+#define WEIR_CONTAINER_CONTEXT_H
+#include "container/budget.h"
+#include "container/container.h"
+#include "container/roster.h"
+#include "store/storage.h"
+
+typedef struct {
+    weir_job *job;
+    const weir_config *config;
+    weir_cluster *cluster;
+    const weir_logger *logger;
+    weir_cancel *cancel;
+    weir_budget budget;
+    weir_storage *storage;
+    weir_roster *roster;
+    weir_container_listener listener;
+} weir_context;
+
+/* The threads that take the context as their argument. Each ends once the roster is closed. */
+void *weir_clerk_run(void *argument);
+void *weir_loader_run(void *argument);
+void *weir_mirror_run(void *argument);
+#endif

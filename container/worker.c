@@ -1,0 +1,213 @@
+#include "container/worker.h"
+
+#include "base/clock.h"
+#include "container/cycle.h"
+#include "container/slot.h"
+#include "container/trouble.h"
+
+enum {
+    FETCH_WAIT_MS = 100,
+    RETRY_MS = 200,
+    IDLE_MS = 60000,
+    /* Frozen for longer, a worker may have missed that a topic was recreated and filled again. */
+    FREEZE_MS = 3000,
+};
+
+typedef struct {
+    const weir_context *context;
+    uint32_t index;
+    weir_bell *bell;
+    weir_cycle cycle;
+    uint32_t generation;
+    int64_t awake_ms;
+    weir_strikes strikes;
+    weir_log_pace pace;
+} worker;
+
+static bool connect_cycle(worker *self, weir_error *err)
+{
+    const weir_context *context = self->context;
+    weir_cycle *cycle = &self->cycle;
+    weir_consumer_options options = {.memory_bytes = context->budget.consumer_bytes,
+                                     .fetch_wait_ms = FETCH_WAIT_MS,
+                                     .bell = self->bell};
+    if (!cycle->consumer)
+        cycle->consumer = weir_consumer_new(context->cluster, &options, err);
+    if (cycle->consumer)
+        cycle->outbox = weir_outbox_new(context, err);
+    if (!cycle->outbox)
+        return weir_error_wrap(err, "start worker %u", self->index);
+    weir_roster_producer_ready(context->roster, self->index, &cycle->outbox->id);
+    self->awake_ms = weir_now_ms();
+    return true;
+}
+
+static void await_work(worker *self)
+{
+    const weir_context *context = self->context;
+    if (!weir_roster_has_work(context->roster, self->index)) {
+        weir_bell_wait(self->bell, weir_now_ms() + IDLE_MS);
+        return;
+    }
+    weir_error err;
+    if (connect_cycle(self, &err))
+        return;
+    if (!weir_trouble_passes(&err) || weir_log_due(&self->pace))
+        weir_trouble_in_thread(context, &self->strikes, &err);
+    weir_cancel_sleep(context->cancel, RETRY_MS);
+}
+
+/* A task also starts over when the shape changes, to take up new partitions. */
+static bool is_leaving(const worker *self, const weir_task *task)
+{
+    return task->slot->want != WEIR_WANT_RUN ||
+           task->slot->checkpoint->generation < self->generation;
+}
+
+/* Rule 6. */
+static bool give_up_tasks(worker *self)
+{
+    weir_cycle *cycle = &self->cycle;
+    bool committed = false;
+    for (size_t i = cycle->task_count; i-- > 0;) {
+        weir_task *task = cycle->tasks[i];
+        if (!is_leaving(self, task))
+            continue;
+        if (!committed && !weir_cycle_commit(cycle))
+            return false;
+        committed = true;
+        weir_slot *slot = task->slot;
+        weir_task_free(task);
+        cycle->tasks[i] = cycle->tasks[--cycle->task_count];
+        weir_log(self->context->logger, WEIR_LOG_INFO, "task %u is given up", slot->task);
+        weir_roster_give_up(self->context->roster, slot);
+    }
+    return true;
+}
+
+static bool adopt_tasks(worker *self)
+{
+    const weir_context *context = self->context;
+    weir_cycle *cycle = &self->cycle;
+    size_t first = cycle->task_count;
+    bool unwritten = false;
+    for (weir_slot *slot; (slot = weir_roster_adopt(context->roster, self->index));) {
+        cycle->tasks = weir_reserve(cycle->tasks, &cycle->task_capacity, cycle->task_count + 1,
+                                    sizeof(weir_task *));
+        weir_task *task = weir_task_new(context, slot, cycle->outbox);
+        cycle->tasks[cycle->task_count++] = task;
+        if (weir_task_failed(task))
+            return false;
+        unwritten |= slot->checkpoint->unwritten;
+    }
+    /* Starting offsets are fixed before any record is read, so that "upcoming" cannot move. */
+    if (unwritten && !weir_cycle_commit(cycle))
+        return false;
+    for (size_t i = first; i < cycle->task_count; i++) {
+        weir_task *task = cycle->tasks[i];
+        if (!weir_task_start_reading(task, cycle->consumer))
+            return false;
+        weir_roster_committed(context->roster, task->slot);
+        weir_log(context->logger, WEIR_LOG_INFO, "task %u is running", task->slot->task);
+    }
+    return true;
+}
+
+static bool check_sources_after_freeze(worker *self)
+{
+    int64_t now_ms = weir_rough_now_ms();
+    bool frozen = now_ms - self->awake_ms > FREEZE_MS;
+    self->awake_ms = now_ms;
+    for (size_t i = 0; frozen && i < self->cycle.task_count; i++)
+        if (!weir_task_start_reading(self->cycle.tasks[i], self->cycle.consumer))
+            return false;
+    return true;
+}
+
+static bool work(worker *self)
+{
+    uint32_t generation = weir_job_generation(self->context->job);
+    if (weir_roster_take_news(self->context->roster, self->index) ||
+        generation != self->generation) {
+        self->generation = generation;
+        if (!adopt_tasks(self) || !give_up_tasks(self))
+            return false;
+    }
+    int64_t idle_ms = 0;
+    if (!check_sources_after_freeze(self) || !weir_cycle_step(&self->cycle, &idle_ms))
+        return false;
+    if (idle_ms)
+        weir_bell_wait(self->bell, idle_ms);
+    return true;
+}
+
+static void report_error(worker *self)
+{
+    const weir_cycle *cycle = &self->cycle;
+    for (size_t i = 0; i < cycle->task_count; i++) {
+        weir_task *task = cycle->tasks[i];
+        if (weir_task_failed(task)) {
+            weir_trouble_in_task(self->context, task->slot,
+                                 task->failed_at.topic ? &task->failed_at : NULL, &task->error);
+            return;
+        }
+    }
+    weir_error err = cycle->error;
+    weir_error_wrap(&err, "worker %u", self->index);
+    weir_trouble_in_thread(self->context, &self->strikes, &err);
+}
+
+/* Rule 7. */
+static void retire(worker *self)
+{
+    const weir_context *context = self->context;
+    weir_cycle *cycle = &self->cycle;
+    for (size_t i = 0; i < cycle->task_count; i++) {
+        weir_slot *slot = cycle->tasks[i]->slot;
+        weir_task_free(cycle->tasks[i]);
+        for (size_t store = 0; store < context->config->plan->store_count; store++)
+            weir_kv_rollback(slot->stores[store]);
+        weir_slot_publish_position(context, slot);
+    }
+    cycle->task_count = 0;
+    weir_producer_id id = cycle->outbox->id;
+    weir_outbox_free(cycle->outbox);
+    cycle->outbox = NULL;
+    weir_roster_producer_retired(context->roster, self->index);
+
+    weir_error err;
+    while (!context->cancel->set && !weir_cluster_fence(context->cluster, id.text, &err)) {
+        if (weir_log_due(&self->pace))
+            weir_log(context->logger, WEIR_LOG_WARN, "worker %u: fence its old producer: %s",
+                     self->index, err.message);
+        if (!weir_trouble_passes(&err))
+            break;
+        weir_cancel_sleep(context->cancel, RETRY_MS);
+    }
+    weir_roster_fenced(context->roster, self->index);
+}
+
+void *weir_worker_run(void *argument)
+{
+    const weir_worker_start *start = argument;
+    const weir_context *context = start->context;
+    worker self = {.context = context,
+                   .index = start->index,
+                   .bell = weir_roster_bell(context->roster, start->index),
+                   .cycle = {.context = context}};
+    while (!context->cancel->set) {
+        if (!self.cycle.outbox) {
+            await_work(&self);
+        } else if (!work(&self)) {
+            report_error(&self);
+            retire(&self);
+        }
+    }
+    if (self.cycle.task_count)
+        retire(&self);
+    weir_outbox_free(self.cycle.outbox);
+    weir_consumer_free(self.cycle.consumer);
+    weir_frame_reader_free(&self.cycle.frame);
+    free(self.cycle.tasks);
+    return NULL;
+}
