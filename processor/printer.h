@@ -1,0 +1,20 @@
+/* Prints a local job's outputs, a record to a line, as KEY<TAB>VALUE or, without a key, VALUE. */
+#ifndef WEIR_PROCESSOR_PRINTER_H
+#define WEIR_PROCESSOR_PRINTER_H
+#include <stdio.h>
+
+#include "job/config.h"
+
+typedef struct weir_printer weir_printer;
+
+/* The outputs' topics exist, with one partition each. The arguments outlive the result. */
+weir_printer *weir_printer_new(const weir_config *config, weir_cluster *cluster, FILE *to,
+                               weir_error *err);
+/* Accepts NULL. */
+void weir_printer_free(weir_printer *printer);
+
+/* Prints what has been committed, and purges it. Outputs of updates wait for the end. */
+bool weir_printer_pump(weir_printer *printer, weir_error *err);
+/* Once all is committed: prints the rest, and then each updated key's last value, in key order. */
+bool weir_printer_finish(weir_printer *printer, weir_error *err);
+#endif

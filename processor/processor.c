@@ -1,0 +1,270 @@
+#include "processor/processor.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "container/container.h"
+#include "coordinator/coordinator.h"
+#include "processor/home.h"
+
+enum {
+    RETRY_MS = 250,
+    WATCH_MS = 10000,
+    /* What the container needs to end its threads, once its time is up. */
+    JOIN_MS = 2500,
+    /* With tasks handed over or failed, only saves and fences are left to wait for. */
+    WIND_DOWN_MS = 8000,
+};
+
+struct weir_processor {
+    weir_processor_options options;
+    pthread_t thread;
+    /* Rung by the job. */
+    weir_bell bell;
+    weir_home *home;
+    weir_job *job;
+    atomic_bool leading;
+
+    /* The mutex guards the rest. Only the processor's thread sets the two parts. */
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    weir_container *container;
+    weir_coordinator *coordinator;
+    /* When a stop was asked for; else 0. */
+    int64_t stop_ms;
+    /* The coordinator has ended, or something has failed. */
+    bool over;
+    bool ended;
+    bool stuck;
+    weir_error outcome;
+};
+
+/* Keeps the first error. */
+static void finish(void *argument, const weir_error *err)
+{
+    weir_processor *processor = argument;
+    pthread_mutex_lock(&processor->mutex);
+    if (err && err->kind != WEIR_ERROR_CANCELLED && processor->outcome.kind == WEIR_ERROR_NONE)
+        processor->outcome = *err;
+    processor->over = true;
+    pthread_cond_broadcast(&processor->changed);
+    pthread_mutex_unlock(&processor->mutex);
+    weir_bell_ring(&processor->bell);
+}
+
+static void on_assign(void *argument, const weir_assignment *assignment)
+{
+    const weir_processor *processor = argument;
+    weir_container_assign(processor->container, assignment);
+}
+
+static void on_leading(void *argument, bool leading)
+{
+    weir_processor *processor = argument;
+    processor->leading = leading;
+}
+
+static void on_report(void *argument, const weir_report *report)
+{
+    const weir_processor *processor = argument;
+    weir_coordinator_report(processor->coordinator, report);
+}
+
+static bool open_job(weir_processor *processor, weir_error *err)
+{
+    const weir_processor_options *options = &processor->options;
+    weir_job_options job_options = {.config = options->config,
+                                    .cluster = options->cluster,
+                                    .processor_id = processor->home->processor_id,
+                                    .logger = options->logger,
+                                    .cancel = options->cancel,
+                                    .bell = &processor->bell};
+    weir_log_pace pace = {0};
+    while (!(processor->job = weir_job_open(&job_options, err))) {
+        if (err->kind != WEIR_ERROR_UNAVAILABLE)
+            return false;
+        if (weir_log_due(&pace))
+            weir_log(options->logger, WEIR_LOG_WARN, "%s; trying again", err->message);
+        if (!weir_cancel_sleep(options->cancel, RETRY_MS))
+            return weir_cancel_check(options->cancel, err);
+    }
+    return true;
+}
+
+static bool start_parts(weir_processor *processor, weir_error *err)
+{
+    const weir_config *config = processor->options.config;
+    weir_container *container = weir_container_new(processor->job, processor->home->folder, err);
+    if (!container)
+        return false;
+    weir_coordinator_options options = {
+        .config = config,
+        .job = processor->job,
+        .processor_id = processor->home->processor_id,
+        .place = processor->home->place,
+        .shape_size = (uint32_t)(config->input_count + config->plan->store_count +
+                                 config->plan->shuffle_count),
+        .task_count = weir_job_task_count(processor->job),
+        .logger = processor->options.logger,
+        .listener = {on_assign, on_leading, finish, processor},
+    };
+    pthread_mutex_lock(&processor->mutex);
+    processor->container = container;
+    bool stopped = processor->stop_ms;
+    if (!stopped)
+        processor->coordinator = weir_coordinator_start(&options);
+    pthread_mutex_unlock(&processor->mutex);
+    if (stopped)
+        return weir_error_set(err, WEIR_ERROR_CANCELLED, "stopping");
+    weir_log(options.logger, WEIR_LOG_INFO, "processor %s of job %s has started, in %s",
+             options.processor_id, config->name, processor->home->folder);
+    weir_container_start(container, &(weir_container_listener){on_report, finish, processor});
+    return true;
+}
+
+/* On a thread of its own, as an outage can hold it for seconds. */
+static void *watch_job(void *argument)
+{
+    weir_processor *processor = argument;
+    weir_cancel *cancel = processor->options.cancel;
+    int64_t watch_ms = weir_now_ms() + WATCH_MS;
+    weir_error err;
+    while (!cancel->set && weir_job_check(processor->job, &err)) {
+        weir_coordinator_set_task_count(processor->coordinator,
+                                        weir_job_task_count(processor->job));
+        if (weir_bell_wait(&processor->bell, watch_ms))
+            continue;
+        if (!weir_job_watch(processor->job, processor->leading, &err) &&
+            err.kind != WEIR_ERROR_UNAVAILABLE)
+            break;
+        watch_ms = weir_now_ms() + WATCH_MS;
+    }
+    if (!cancel->set)
+        finish(processor, &err);
+    return NULL;
+}
+
+static int64_t await_the_end(weir_processor *processor)
+{
+    pthread_mutex_lock(&processor->mutex);
+    while (!processor->over)
+        pthread_cond_wait(&processor->changed, &processor->mutex);
+    int64_t deadline_ms = weir_now_ms() + WIND_DOWN_MS;
+    if (processor->stop_ms)
+        deadline_ms = WEIR_MIN(deadline_ms, processor->stop_ms + WEIR_STOP_MS - JOIN_MS);
+    pthread_mutex_unlock(&processor->mutex);
+    return deadline_ms;
+}
+
+/* False if a thread is stuck. */
+static bool run_parts(weir_processor *processor)
+{
+    pthread_t watcher = weir_thread_start("weir-watcher", watch_job, processor);
+    bool joined = weir_container_stop(processor->container, await_the_end(processor));
+    weir_bell_ring(&processor->bell);
+    pthread_join(watcher, NULL);
+    return joined;
+}
+
+static void free_parts(weir_processor *processor)
+{
+    pthread_mutex_lock(&processor->mutex);
+    weir_coordinator *coordinator = processor->coordinator;
+    processor->coordinator = NULL;
+    pthread_mutex_unlock(&processor->mutex);
+    weir_coordinator_free(coordinator);
+
+    pthread_mutex_lock(&processor->mutex);
+    weir_container *container = processor->container;
+    processor->container = NULL;
+    pthread_mutex_unlock(&processor->mutex);
+    weir_container_free(container);
+    weir_job_free(processor->job);
+    weir_home_free(processor->home);
+}
+
+static void *run(void *argument)
+{
+    weir_processor *processor = argument;
+    const weir_processor_options *options = &processor->options;
+    weir_error err;
+    bool stuck = false;
+    processor->home = weir_home_open(options->config, options->state_dir, &err);
+    if (processor->home && open_job(processor, &err) && start_parts(processor, &err)) {
+        stuck = !run_parts(processor);
+        weir_log(options->logger, WEIR_LOG_INFO, "processor %s has stopped",
+                 processor->home->processor_id);
+    } else {
+        finish(processor, &err);
+        weir_cancel_set(options->cancel);
+    }
+    if (stuck) {
+        weir_error_set(&err, WEIR_ERROR_FATAL,
+                       "a call into the app does not return; its uncommitted work is dropped");
+        finish(processor, &err);
+    } else {
+        free_parts(processor);
+    }
+    pthread_mutex_lock(&processor->mutex);
+    processor->stuck = stuck;
+    processor->ended = true;
+    pthread_cond_broadcast(&processor->changed);
+    pthread_mutex_unlock(&processor->mutex);
+    return NULL;
+}
+
+weir_processor *weir_processor_start(const weir_processor_options *options)
+{
+    weir_processor *processor = weir_alloc(1, sizeof *processor);
+    processor->options = *options;
+    weir_bell_init(&processor->bell);
+    pthread_mutex_init(&processor->mutex, NULL);
+    weir_condition_init(&processor->changed);
+    processor->thread = weir_thread_start("weir-processor", run, processor);
+    return processor;
+}
+
+void weir_processor_stop(weir_processor *processor)
+{
+    pthread_mutex_lock(&processor->mutex);
+    if (!processor->stop_ms)
+        processor->stop_ms = weir_now_ms();
+    if (processor->coordinator)
+        weir_coordinator_leave(processor->coordinator);
+    else
+        weir_cancel_set(processor->options.cancel);
+    pthread_mutex_unlock(&processor->mutex);
+}
+
+bool weir_processor_wait(weir_processor *processor, int64_t deadline_ms, weir_error *outcome)
+{
+    pthread_mutex_lock(&processor->mutex);
+    while (!processor->ended &&
+           weir_condition_wait(&processor->changed, &processor->mutex, deadline_ms))
+        continue;
+    bool ended = processor->ended;
+    *outcome = processor->outcome;
+    pthread_mutex_unlock(&processor->mutex);
+    return ended;
+}
+
+int64_t weir_processor_position(weir_processor *processor, const char *topic, int32_t partition)
+{
+    pthread_mutex_lock(&processor->mutex);
+    weir_container *container = processor->container;
+    int64_t position = container ? weir_container_position(container, topic, partition) : -1;
+    pthread_mutex_unlock(&processor->mutex);
+    return position;
+}
+
+bool weir_processor_free(weir_processor *processor)
+{
+    weir_processor_stop(processor);
+    pthread_join(processor->thread, NULL);
+    if (processor->stuck)
+        return false;
+    pthread_cond_destroy(&processor->changed);
+    pthread_mutex_destroy(&processor->mutex);
+    weir_bell_destroy(&processor->bell);
+    free(processor);
+    return true;
+}

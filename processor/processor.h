@@ -1,0 +1,36 @@
+/* One member of a job: it opens the job, joins a coordinator to a container, and stops them in
+ * order. It runs on a thread of its own. Threads: any. */
+#ifndef WEIR_PROCESSOR_PROCESSOR_H
+#define WEIR_PROCESSOR_PROCESSOR_H
+#include "base/log.h"
+#include "base/thread.h"
+#include "job/config.h"
+
+/* The longest that a stop takes. */
+enum { WEIR_STOP_MS = 19500 };
+
+typedef struct weir_processor weir_processor;
+
+/* The pointers outlive the processor. */
+typedef struct {
+    const weir_config *config;
+    weir_cluster *cluster;
+    /* The cluster's, which the processor sets as it ends. */
+    weir_cancel *cancel;
+    /* The base folder of its state. */
+    const char *state_dir;
+    const weir_logger *logger;
+} weir_processor_options;
+
+weir_processor *weir_processor_start(const weir_processor_options *options);
+/* Asks it to hand its tasks over and end. Does not wait; may be repeated. */
+void weir_processor_stop(weir_processor *processor);
+/* False if the deadline came first. Else it has ended, and `outcome` is its error, or has the kind
+ * WEIR_ERROR_NONE. */
+bool weir_processor_wait(weir_processor *processor, int64_t deadline_ms, weir_error *outcome);
+/* The committed offset of a partition that it reads; -1 if there is none. */
+int64_t weir_processor_position(weir_processor *processor, const char *topic, int32_t partition);
+/* Stops it and waits. False if a thread is stuck in the app and still uses what the options point
+ * to, which must then never be freed. */
+bool weir_processor_free(weir_processor *processor);
+#endif
