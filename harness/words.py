@@ -12,16 +12,16 @@ def _in_word(character: str) -> bool:
     return category[0] in "LM" or category == "Nd"
 
 
-def _lower(word: str) -> str:
+def _lower(word: Iterable[str]) -> str:
     # One by one, so that sigma has no final form; [0] takes the simple mapping of U+0130.
-    return "".join(character.lower()[0] for character in word)
+    return unicodedata.normalize("NFC", "".join(character.lower()[0] for character in word))
 
 
 @functools.lru_cache(maxsize=100_000)
 def _words_between_blanks(piece: bytes) -> tuple[bytes, ...]:
-    runs = itertools.groupby(piece.decode(errors="replace"), _in_word)
-    return tuple(_lower(unicodedata.normalize("NFC", "".join(run))).encode()
-                 for is_word, run in runs if is_word)
+    text = unicodedata.normalize("NFC", piece.decode(errors="replace"))
+    runs = itertools.groupby(text, _in_word)
+    return tuple(_lower(run).encode() for is_word, run in runs if is_word)
 
 
 def count_words(lines: Iterable[bytes]) -> Counter[bytes]:

@@ -39,7 +39,8 @@ def test_words(weir, text, expected):
 
 def test_random_text_in_many_scripts(weir):
     pieces = [character.encode() for character in
-              "aZ09 ,-\néÉßẞİıΣςЖж中한\u1112\u1161\u11ab\u0301\u0323\u0307कि٣²½Ⅷǅ\u212b😀𐐀"]
+              "aZJ09 ,=-\n\u0338\u030c"
+              "éÉßẞİıΣςЖж中한\u1112\u1161\u11ab\u0301\u0323\u0307कि٣²½Ⅷǅ\u212b😀𐐀"]
     text = b"".join(random.Random(1).choices(pieces + [b"\xff", b"\xc3", b"\0"], k=100_000))
     assert counts_of(weir("local", "wordcount", stdin=text)) == count_words(text.splitlines())
 
