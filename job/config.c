@@ -159,11 +159,11 @@ static void free_topics(weir_config *config)
     for (size_t i = 0; i < config->input_count; i++)
         free(config->inputs[i].topic);
     free(config->inputs);
-    weir_list_free(config->output_topics, config->plan->output_count);
+    weir_texts_free(config->output_topics, config->plan->output_count);
     for (size_t i = 0; i < config->plan->store_count; i++)
         free(config->stores[i].changelog);
     free(config->stores);
-    weir_list_free(config->shuffle_topics, config->plan->shuffle_count);
+    weir_texts_free(config->shuffle_topics, config->plan->shuffle_count);
     free(config->coordinator_topic);
     free(config->checkpoint_topic);
 }
@@ -181,7 +181,7 @@ void weir_config_free(weir_config *config)
     free(config->location);
     free(config->zk.connect);
     free(config->zk.digest);
-    weir_list_free(config->expected.ids, config->expected.id_count);
+    weir_texts_free(config->expected.ids, config->expected.id_count);
     free_settings(config->producer_settings, config->producer_setting_count);
     free_settings(config->consumer_settings, config->consumer_setting_count);
     free_settings(config->public_settings, config->public_setting_count);

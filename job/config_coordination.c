@@ -69,7 +69,7 @@ static char *read_connect(const weir_entries *entries, const weir_entry *entry)
         weir_entry_refuse(entries, entry,
                           "name each part of the chroot with ASCII letters, digits, '.', '_' or "
                           "'-'");
-    weir_list_free(hosts, count);
+    weir_texts_free(hosts, count);
     *weir_buffer_extend(&connect, 1) = '\0';
     return (char *)connect.data;
 }

@@ -146,7 +146,7 @@ static void read_inputs(builder *build)
     build->config->inputs = weir_alloc(WEIR_MAX(count, 1), sizeof(weir_input_config));
     for (size_t i = 0; i < count; i++)
         add_input(build, parse_stream(build, entry, streams[i]), entry);
-    weir_list_free(streams, count);
+    weir_texts_free(streams, count);
     if (!entry && build->local)
         add_input(build, weir_copy_text("input"), NULL);
     else if (!entry)

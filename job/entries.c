@@ -298,7 +298,7 @@ char **weir_entry_list(const weir_entries *entries, const weir_entry *entry, siz
         if (size == 0 || *count == WEIR_LIST_LIMIT) {
             weir_entry_refuse(entries, entry, "give 1 to %d items, with one comma between two",
                               WEIR_LIST_LIMIT);
-            weir_list_free(items, *count);
+            weir_texts_free(items, *count);
             *count = 0;
             return NULL;
         }
@@ -308,7 +308,7 @@ char **weir_entry_list(const weir_entries *entries, const weir_entry *entry, siz
     return items;
 }
 
-void weir_list_free(char **items, size_t count)
+void weir_texts_free(char **items, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         free(items[i]);

@@ -49,7 +49,7 @@ bool weir_entry_is_quotable(const weir_entry *entry);
 /* Splits at commas and trims; a last comma adds nothing. NULL if an item is empty, or if there are
  * too many. The caller frees each item and the array. */
 char **weir_entry_list(const weir_entries *entries, const weir_entry *entry, size_t *count);
-void weir_list_free(char **items, size_t count);
+void weir_texts_free(char **items, size_t count);
 
 /* Decimal digits only. */
 bool weir_parse_number(const char *text, int64_t least, int64_t most, int64_t *number);
