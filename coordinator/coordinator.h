@@ -2,6 +2,7 @@
  * It runs on a thread of its own. Threads: any; no call but weir_coordinator_free waits. */
 #ifndef WEIR_COORDINATOR_COORDINATOR_H
 #define WEIR_COORDINATOR_COORDINATOR_H
+#include "coordinator/view.h"
 #include "job/assignment.h"
 #include "job/job.h"
 
@@ -42,6 +43,8 @@ void weir_coordinator_set_task_count(weir_coordinator *coordinator, uint32_t tas
  * whatever happens. Tasks with much state stay until a follower has caught up, if that fits. May be
  * repeated. */
 void weir_coordinator_leave(weir_coordinator *coordinator);
+/* The job as this processor sees it now. The caller frees it with weir_view_free. */
+weir_view *weir_coordinator_view(weir_coordinator *coordinator);
 /* Ends at once, taking the member node away if ZooKeeper answers. Accepts NULL. */
 void weir_coordinator_free(weir_coordinator *coordinator);
 #endif

@@ -10,4 +10,7 @@ typedef struct {
     void (*run)(weir_coordinator *coordinator, const weir_coordinator_options *options,
                 weir_mailbox *mailbox);
 } weir_driver;
+
+/* Takes the view, as what weir_coordinator_view gives from now on. */
+void weir_coordinator_publish(weir_coordinator *coordinator, weir_view *view);
 #endif
