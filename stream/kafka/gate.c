@@ -1,0 +1,81 @@
+#include "stream/kafka/gate.h"
+
+#include "base/memory.h"
+
+enum {
+    FETCH_KEY = 1,
+    /* librdkafka's own memory for a fetched record. */
+    RECORD_COST = 320,
+};
+
+static bool has_room(weir_kafka_gate *gate, size_t size)
+{
+    size_t length = gate->queue ? rd_kafka_queue_length(gate->queue) : 0;
+    if (length == 0)
+        gate->admitted_bytes = 0;
+    return length == 0 || (gate->record_cost && length * gate->record_cost < gate->limit_bytes &&
+                           length * RECORD_COST + gate->admitted_bytes + size < gate->limit_bytes);
+}
+
+static rd_kafka_resp_err_t admit(rd_kafka_t *handle, int socket, const char *broker,
+                                 int32_t broker_id, int16_t key, int16_t version,
+                                 int32_t correlation, size_t size, int64_t round_trip,
+                                 rd_kafka_resp_err_t code, void *opaque)
+{
+    (void)handle, (void)socket, (void)broker, (void)broker_id;
+    (void)version, (void)correlation, (void)round_trip;
+    weir_kafka_gate *gate = opaque;
+    if (key != FETCH_KEY || code)
+        return RD_KAFKA_RESP_ERR_NO_ERROR;
+    pthread_mutex_lock(&gate->mutex);
+    while (!has_room(gate, size))
+        pthread_cond_wait(&gate->emptied, &gate->mutex);
+    gate->admitted_bytes += size;
+    pthread_mutex_unlock(&gate->mutex);
+    return RD_KAFKA_RESP_ERR_NO_ERROR;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): librdkafka's signature
+static rd_kafka_resp_err_t intercept(rd_kafka_t *handle, const rd_kafka_conf_t *conf, void *gate,
+                                     char *reason, size_t reason_size)
+{
+    (void)conf, (void)reason, (void)reason_size;
+    return rd_kafka_interceptor_add_on_response_received(handle, "weir", admit, gate);
+}
+
+void weir_kafka_gate_init(weir_kafka_gate *gate, size_t limit_bytes, rd_kafka_conf_t *conf)
+{
+    *gate = (weir_kafka_gate){.limit_bytes = limit_bytes};
+    pthread_mutex_init(&gate->mutex, NULL);
+    weir_condition_init(&gate->emptied);
+    rd_kafka_conf_interceptor_add_on_new(conf, "weir", intercept, gate);
+}
+
+void weir_kafka_gate_guard(weir_kafka_gate *gate, rd_kafka_queue_t *queue)
+{
+    pthread_mutex_lock(&gate->mutex);
+    gate->queue = queue;
+    pthread_cond_broadcast(&gate->emptied);
+    pthread_mutex_unlock(&gate->mutex);
+}
+
+void weir_kafka_gate_note(weir_kafka_gate *gate, size_t count, size_t bytes, bool emptied)
+{
+    pthread_mutex_lock(&gate->mutex);
+    if (count) {
+        /* Quick to rise and slow to fall. */
+        size_t cost = RECORD_COST + bytes / count;
+        gate->record_cost = WEIR_MAX(cost, gate->record_cost - gate->record_cost / 16);
+    }
+    if (emptied) {
+        gate->admitted_bytes = 0;
+        pthread_cond_broadcast(&gate->emptied);
+    }
+    pthread_mutex_unlock(&gate->mutex);
+}
+
+void weir_kafka_gate_destroy(weir_kafka_gate *gate)
+{
+    pthread_cond_destroy(&gate->emptied);
+    pthread_mutex_destroy(&gate->mutex);
+}
