@@ -325,20 +325,26 @@ static void test_clients_get_secrets_and_the_record_does_not(void **state)
     weir_config_free(config);
 }
 
+static weir_config *local(const char *override)
+{
+    weir_error err = {0};
+    weir_config *config = weir_config_local("two", &override, override ? 1 : 0, apps, &err);
+    assert_ok(config, &err);
+    return config;
+}
+
 static void test_local(void **state)
 {
     (void)state;
-    weir_error err = {0};
-    weir_config *config = weir_config_local("two", NULL, 0, apps, &err);
-    assert_ok(config, &err);
+    weir_config *config = local(NULL);
     assert_string_equal(config->name, "local-1");
     assert_string_equal(config->inputs[0].topic, "input");
     assert_string_equal(config->output_topics[0], "output");
     weir_config_free(config);
-    config = weir_config_local("two", (const char *[]){"task.inputs=a,kafka.b"}, 1, apps, &err);
-    assert_ok(config, &err);
+    config = local("task.inputs=a,kafka.b");
     assert_string_equal(config->inputs[1].topic, "b");
     weir_config_free(config);
+    weir_error err = {0};
     assert_null(weir_config_local("three", NULL, 0, apps, &err));
     assert_error(&err, WEIR_ERROR_USAGE, "unknown app three; choose one of: two, odd");
 }
