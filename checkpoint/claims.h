@@ -20,7 +20,10 @@ typedef struct {
 weir_producer_id weir_producer_id_new(const weir_job *job);
 
 /* Appends the claims under new keys, reads up to them, and fences and erases each earlier claim on
- * their tasks that is not the same producer's. Fails as weir_job_check does, as of the claims. */
+ * their tasks that is not the same producer's; that producer's own are then erased unfenced.
+ * Fails as weir_job_check does, as of the claims, and with WEIR_ERROR_RETIRED if a later claimant
+ * has fenced the producer already. After an error the claims may stand: repeat the call, or release
+ * them, or else the next owner will fence the producer. */
 bool weir_claims_take(weir_job *job, weir_claim *claims, size_t count, weir_error *err);
 
 /* Erases the claims, and waits for the acknowledgement. Only for tasks whose every commit under the

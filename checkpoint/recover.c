@@ -220,6 +220,7 @@ static bool place_shuffle(recovery *r, size_t index, weir_error *err)
 
 static bool place_sources(recovery *r, weir_error *err)
 {
+    assert(r->checkpoint);
     r->stored_count = r->source_capacity = r->checkpoint->source_count;
     if (r->stored_count > 1)
         qsort(r->checkpoint->sources, r->stored_count, sizeof(weir_source_mark), compare_sources);

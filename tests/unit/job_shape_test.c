@@ -9,7 +9,7 @@ static void assert_reads(rig_node *node, uint32_t task, const char *expected)
     weir_checkpoint *checkpoint = weir_checkpoint_recover(node->job, node->consumer, task, &err);
     assert_ok(checkpoint, &err);
     char text[512] = "";
-    for (size_t i = 0; i < checkpoint->source_count; i++) {
+    for (size_t i = 0; checkpoint && i < checkpoint->source_count; i++) {
         const weir_source_mark *source = &checkpoint->sources[i];
         size_t size = strlen(text);
         if (source->kind == WEIR_SOURCE_INPUT)
