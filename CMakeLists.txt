@@ -3,6 +3,7 @@ project(weir VERSION 0.1.0 LANGUAGES C)
 
 option(WEIR_WERROR "Treat compiler warnings as errors" OFF)
 option(WEIR_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_BENCH "Build the benchmark's programs" ${PROJECT_IS_TOP_LEVEL})
 set(WEIR_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -54,4 +55,8 @@ endif()
 if(WEIR_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(WEIR_BENCH)
+  add_subdirectory(bench)
 endif()

@@ -3,6 +3,7 @@
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
-need "${build_packages[@]}" "${server_packages[@]}"
-build_weir
+need "${build_packages[@]}" "${server_packages[@]}" default-jdk-headless valgrind
+# Stdout is for the tables.
+build_weir >&2
 exec "$python" -m bench "$@"

@@ -1,0 +1,84 @@
+"""The basic measurement: an engine works off a backlog, and its output is audited."""
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+
+from confluent_kafka import Consumer, TopicPartition
+
+from bench import usage
+from bench.engines import Engine
+from bench.programs import LONG_PATIENCE
+from bench.rig import Rig, Trial
+from bench.workloads import Workload
+from harness.process import PATIENCE, wait_for
+
+COMMIT_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Run:
+    records: int
+    cpu_seconds: float
+    # From the first output to the last.
+    seconds: float
+    peak_mib: float
+    first_output_seconds: float
+
+    @property
+    def per_cpu_second(self) -> float:
+        return self.records / self.cpu_seconds
+
+    @property
+    def per_second(self) -> float:
+        return self.records / self.seconds
+
+
+def wait_until_quiet(live_pid: Callable[[], int]) -> None:
+    """Only says when the checker may start without taking the engine's core."""
+    wait_for(lambda: usage.share_of_core(live_pid(), 0.4) < 0.12, "the backlog to be worked off",
+             LONG_PATIENCE, interval=0)
+
+
+def _time_first_output(engine: Engine, trial: Trial) -> float:
+    """Starts the engine, and waits for one committed record."""
+    with closing(Consumer({
+            "bootstrap.servers": trial.kafka, "group.id": "bench", "enable.auto.commit": False,
+            "isolation.level": "read_committed", "enable.partition.eof": True, "log_level": 3,
+            "queued.min.messages": 1000, "fetch.wait.max.ms": 50})) as consumer:
+        consumer.list_topics(trial.output, PATIENCE)
+        consumer.assign([TopicPartition(trial.output, partition, 0)
+                         for partition in range(trial.workload.partitions)])
+        # It is fetching once it has reported the end of each partition.
+        consumer.consume(trial.workload.partitions, PATIENCE)
+
+        def has_output() -> bool:
+            engine.live_pid()
+            message = consumer.poll(0.1)
+            return message is not None and not message.error()
+
+        start = time.monotonic()
+        engine.start(trial)
+        wait_for(has_output, f"output from {engine.name}", interval=0)
+        return time.monotonic() - start
+
+
+def work_off(rig: Rig, engine: Engine, workload: Workload, topic: str, records: int) -> Run:
+    with rig.trial(workload, topic) as trial:
+        engine.prepare(trial)
+        try:
+            first_output = _time_first_output(engine, trial)
+            wait_until_quiet(engine.live_pid)
+            with trial.checker() as checker:
+                output = checker.verify(records)
+            cost = engine.stop()
+        except BaseException:
+            engine.kill()
+            raise
+    # The first output already stands for one commit's work.
+    seconds = (output.last_time_ms - output.first_time_ms) / 1000 + COMMIT_SECONDS
+    run = Run(records, cost.cpu_seconds, seconds, cost.peak_mib, first_output)
+    rig.say(f"{workload.name}, {engine.name}: {run.per_cpu_second:,.0f} per CPU-second, "
+            f"{run.per_second:,.0f} per second, {run.peak_mib:.0f} MiB, "
+            f"{output.outputs:,} outputs, the first after {first_output:.2f} s")
+    return run

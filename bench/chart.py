@@ -1,0 +1,51 @@
+"""The README's chart: a panel of bars for each workload, on a scale of its own."""
+from collections.abc import Mapping
+from html import escape
+
+from bench.report import Figure
+
+WIDTH, MARGIN, LABEL_WIDTH, BAR_WIDTH = 760, 20, 170, 400
+ROW, BAR, HEADING = 22, 16, 34
+INK, MUTED, WEIR, OTHER = "#1f2328", "#59636e", "#0969da", "#afb8c1"
+NAMES = {"streams": "Kafka Streams", "samza": "Samza (at least once)",
+         "ceiling": "bare librdkafka loop"}
+
+
+def _text(x: float, y: float, text: str, colour: str = INK, more: str = "") -> str:
+    return f'<text x="{x:.0f}" y="{y:.0f}" fill="{colour}" {more}>{escape(text)}</text>'
+
+
+def _bar(top: int, engine: str, rates: Mapping[str, Figure]) -> list[str]:
+    rate, left, middle = rates[engine], MARGIN + LABEL_WIDTH, top + BAR // 2
+    scale = BAR_WIDTH / max(max(each.samples) for each in rates.values())
+    low, high = left + min(rate.samples) * scale, left + max(rate.samples) * scale
+    label = f"{rate.median / 1e6:.3g} M"
+    if engine == "weir" and "streams" in rates:
+        label += f", {rate.over(rates['streams']).median:.1f} × Streams"
+    return [
+        _text(left - 8, middle + 4, NAMES.get(engine, engine), MUTED, 'text-anchor="end"'),
+        f'<rect x="{left}" y="{top}" width="{rate.median * scale:.1f}" height="{BAR}" '
+        f'fill="{WEIR if engine == "weir" else OTHER}"/>',
+        f'<path d="M{low:.1f} {middle}H{high:.1f}" stroke="{INK}"/>',
+        _text(high + 6, middle + 4, label, INK, 'font-weight="bold"' * (engine == "weir"))]
+
+
+def draw(rates: Mapping[str, Mapping[str, Figure]]) -> str:
+    """`rates` has records per CPU-second, by workload and then by engine."""
+    title = "Records per CPU-second: more is better"
+    parts = [_text(MARGIN, 30, title, INK, 'font-size="16" font-weight="bold"'),
+             _text(MARGIN, 48, "Bars are medians, and lines span the runs. Each workload has its "
+                   "own scale.", MUTED)]
+    top = 52
+    for workload, engines in rates.items():
+        top += HEADING
+        parts.append(_text(MARGIN, top - 8, workload, INK, 'font-weight="bold"'))
+        for engine in engines:
+            parts += _bar(top, engine, engines)
+            top += ROW
+    height = top + MARGIN - (ROW - BAR)
+    return "\n".join([
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" '
+        f'viewBox="0 0 {WIDTH} {height}" font-family="sans-serif" font-size="13" role="img">',
+        f"<title>{title}</title>", f'<rect width="{WIDTH}" height="{height}" fill="#fff"/>',
+        *parts, "</svg>\n"])

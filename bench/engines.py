@@ -1,0 +1,135 @@
+"""What the suites ask of an engine, and the engines written in C."""
+import os
+import signal
+import subprocess
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from bench import usage
+from bench.programs import BUILD, native
+from bench.rig import Rig, Trial
+from harness import ROOT
+from harness.job import WEIR, Job
+from harness.process import Process, wait_for
+
+
+class Cost(NamedTuple):
+    cpu_seconds: float
+    peak_mib: float
+
+
+class Engine(ABC):
+    """Runs one trial at a time. `with` kills whatever is left."""
+    apps: tuple[str, ...] = ("copy", "count", "wordcount")
+    on_jvm = False
+
+    def __init__(self, rig: Rig, name: str, settings: Mapping[str, object] | None = None) -> None:
+        self.rig = rig
+        self.name = name
+        self.settings: dict[str, object] = dict(rig.choices.settings.get(name, {}))
+        self.settings.update(settings or {})
+
+    def prepare(self, trial: Trial) -> None:
+        """Does what is no part of the engine's start-up."""
+
+    @abstractmethod
+    def start(self, trial: Trial) -> None: ...
+
+    @abstractmethod
+    def live_pid(self) -> int:
+        """Fails if the process has ended."""
+
+    @abstractmethod
+    def stop(self) -> Cost:
+        """Stops the job cleanly. The cost is that of the whole job, with its start and stop."""
+
+    @abstractmethod
+    def kill(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+
+class NativeEngine(Engine):
+    """A new process for each job."""
+    process: Process | None = None
+
+    def live_pid(self) -> int:
+        assert self.process
+        if self.process.exit_code is not None:
+            raise self.process.failure(f"exited with {self.process.exit_code}")
+        return self.process.pid
+
+    def stop(self) -> Cost:
+        assert self.process
+        pid = self.live_pid()
+        peak = usage.peak_mib(pid)
+        self.process.signal(signal.SIGTERM)
+        wait_for(lambda: os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT | os.WNOHANG),
+                 f"{self.name} to stop", interval=0.01)
+        cost = Cost(usage.cpu_seconds(pid), peak)
+        if code := self.process.wait():
+            raise self.process.failure(f"exited with {code}")
+        return cost
+
+    def kill(self) -> None:
+        if self.process:
+            self.process.kill()
+
+
+def weir_job(rig: Rig, trial: Trial, settings: Mapping[str, object] | None = None,
+             binary: Path = WEIR) -> Job:
+    """With default settings, under ZooKeeper."""
+    return Job(trial.folder, trial.name, trial.workload.app, rig.kafka, rig.zookeeper,
+               {"task.inputs": f"kafka.{trial.input}", **rig.choices.settings.get("weir", {}),
+                **(settings or {})}, binary)
+
+
+class Weir(NativeEngine):
+    binary = WEIR
+
+    def prepare(self, trial: Trial) -> None:
+        self._job = weir_job(self.rig, trial, self.settings, self.binary)
+
+    def start(self, trial: Trial) -> None:
+        self.process = self._job.start()
+
+
+@cache
+def _build_on_system_rdkafka(folder: Path) -> None:
+    for arguments in (["-S", ROOT, "-B", folder, "-GNinja", "--log-level=WARNING",
+                       "-DWEIR_TESTS=OFF", "-DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON"],
+                      ["--build", folder, "--target", "weir"]):
+        subprocess.run(["cmake", *map(str, arguments)], stdout=sys.stderr, check=True)
+
+
+class WeirOnSystemRdkafka(Weir):
+    binary = BUILD / "system-rdkafka" / "weir"
+
+    def prepare(self, trial: Trial) -> None:
+        _build_on_system_rdkafka(self.binary.parent)
+        super().prepare(trial)
+
+
+class Ceiling(NativeEngine):
+    apps = ("copy", "count")
+
+    def prepare(self, trial: Trial) -> None:
+        for topic in ("changelog", "checkpoints"):
+            self.rig.client.create_topic(f"{trial.name}-{topic}", trial.workload.partitions,
+                                         {"cleanup.policy": "compact"})
+
+    def start(self, trial: Trial) -> None:
+        work = trial.workload
+        self.process = Process(native(
+            "ceiling", brokers=trial.kafka, app=work.app, keys=work.keys,
+            partitions=work.partitions, input=trial.input, output=trial.output,
+            changelog=f"{trial.name}-changelog", checkpoints=f"{trial.name}-checkpoints",
+            workers=self.settings.get("workers", 1)), trial.folder / "ceiling.log")

@@ -1,0 +1,111 @@
+"""A weir job under a steady load, whose processors come and go while a checker reads."""
+import re
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from bench import gaps
+from bench.programs import LONG_PATIENCE, Checker, Output
+from bench.rig import Trial
+from harness.job import Job, Processor
+from harness.process import wait_for
+
+RATE = 10_000
+SETTLE_SECONDS = 1.0
+
+
+def _starts(job: Job) -> Counter[int]:
+    """How often each task has started, on any processor."""
+    return Counter(int(task) for processor in job.processors
+                   for task in re.findall(r"task (\d+) is running", processor.log()))
+
+
+def living(job: Job) -> list[Processor]:
+    return [processor for processor in job.processors if not processor.ended]
+
+
+def leave(processor: Processor) -> Processor:
+    if code := processor.stop():
+        raise processor.failure(f"exited with {code}")
+    return processor
+
+
+def wait_until_even(job: Job, tasks: int) -> None:
+    """Until each task runs on exactly one of the processors that are left, evenly spread."""
+    def even() -> bool:
+        job.check_alive()
+        shares = [processor.tasks() for processor in living(job)]
+        sizes = [len(share) for share in shares]
+        return (sorted(task for share in shares for task in share) == list(range(tasks))
+                and max(sizes) - min(sizes) <= 1)
+
+    wait_for(even, f"the processors to share {tasks} tasks", LONG_PATIENCE)
+
+
+def busiest(job: Job) -> Processor:
+    return max(living(job), key=lambda each: len(each.tasks()))
+
+
+@dataclass
+class Event:
+    start: float
+    end: float = 0
+    # Tasks that started anew, elsewhere or in place. Task N writes output partition N.
+    moved: set[int] = field(default_factory=set)
+    stayed: set[int] = field(default_factory=set)
+
+
+class LiveJob:
+    """`fed` records are in the input already."""
+
+    def __init__(self, trial: Trial, job: Job, checker: Checker, fed: int = 0) -> None:
+        self.job = job
+        self._fed = fed
+        self._trial = trial
+        self._checker = checker
+        self.tasks = trial.workload.partitions
+        self._output: Output | None = None
+
+    def feed(self, records: int) -> None:
+        with self._trial.feeder(self._fed, records) as feeder:
+            self._fed = feeder.finish()
+
+    def verify(self) -> Output:
+        """Waits until the output is exactly that of the input."""
+        try:
+            return self._checker.verify(self._fed)
+        finally:
+            # A processor's own failure says more than the checker's.
+            self.job.check_alive()
+
+    @contextmanager
+    def load(self) -> Iterator[None]:
+        """Feeds meanwhile, and audits the whole output afterwards."""
+        with self._trial.feeder(self._fed, rate=RATE) as feeder:
+            wait_until_even(self.job, self.tasks)
+            time.sleep(SETTLE_SECONDS)
+            yield
+            self._fed = feeder.stop()
+        self._output = self.verify()
+
+    @contextmanager
+    def event(self) -> Iterator[Event]:
+        """Lasts from the change that the caller makes until the job has settled again."""
+        before = _starts(self.job)
+        event = Event(time.time())
+        yield event
+        wait_until_even(self.job, self.tasks)
+        time.sleep(SETTLE_SECONDS)
+        event.end = time.time()
+        event.moved = set(_starts(self.job) - before)
+        event.stayed = set(range(self.tasks)) - event.moved
+        # A silence that outlasts the event would be charged to the next one too.
+        time.sleep(SETTLE_SECONDS / 2)
+
+    def gap(self, event: Event, partitions: set[int] | None = None) -> float:
+        """The longest during an event of the last load, in `partitions` or else in any."""
+        assert self._output
+        return gaps.longest(self._output, event.start, event.end,
+                            range(self.tasks) if partitions is None else partitions)

@@ -1,0 +1,142 @@
+#include "bench/native/audit.h"
+
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "bench/native/input.h"
+
+typedef enum { APP_COPY, APP_COUNT, APP_WORDCOUNT } app_kind;
+
+typedef struct {
+    uint32_t seen;
+    uint32_t expected;
+} key_count;
+
+struct weir_audit {
+    app_kind app;
+    uint32_t keys;
+    int32_t partitions;
+    weir_book *book;
+    /* By key number, or by slot of the book's vocabulary. */
+    key_count *counts;
+    size_t count_slots;
+    /* For copy: the least index that each partition may hold next. */
+    uint64_t *next_index;
+    uint64_t records;
+    /* In records, or for wordcount in words. */
+    uint64_t seen;
+    uint64_t expected;
+};
+
+weir_audit *weir_audit_new(const char *app, uint32_t keys, int32_t partitions)
+{
+    weir_audit *audit = weir_alloc(1, sizeof *audit);
+    audit->keys = keys;
+    audit->partitions = partitions;
+    if (strcmp(app, "copy") == 0) {
+        audit->app = APP_COPY;
+        audit->next_index = weir_alloc((size_t)partitions, sizeof *audit->next_index);
+        return audit;
+    }
+    if (strcmp(app, "count") == 0) {
+        audit->app = APP_COUNT;
+        audit->count_slots = keys;
+    } else if (strcmp(app, "wordcount") == 0) {
+        audit->app = APP_WORDCOUNT;
+        audit->book = weir_book_new();
+        audit->count_slots = audit->book->vocabulary.mask + 1;
+    } else {
+        weir_bench_die("there is no audit for the app %s", app);
+    }
+    audit->counts = weir_alloc(audit->count_slots, sizeof *audit->counts);
+    return audit;
+}
+
+static _Noreturn void refuse(const rd_kafka_message_t *message, const char *reason)
+{
+    weir_bench_die("wrong output at partition %" PRId32 ", offset %" PRId64 ", key \"%.*s\": %s",
+                   message->partition, message->offset, (int)message->key_len,
+                   message->key ? (const char *)message->key : "", reason);
+}
+
+/* A record has one right partition, where indexes only rise, so none can be there twice. The right
+ * total then proves that none is missing. */
+static void take_copy(weir_audit *audit, const rd_kafka_message_t *message, weir_bytes key)
+{
+    uint64_t index = weir_input_parse_value((weir_bytes){message->payload, message->len});
+    if (index == UINT64_MAX ||
+        weir_input_parse_key(key) != weir_input_key_number(index, audit->keys))
+        refuse(message, "the input has no such record");
+    if (index < audit->next_index[message->partition])
+        refuse(message, "it is repeated or out of order");
+    audit->next_index[message->partition] = index + 1;
+    audit->seen++;
+}
+
+static uint64_t slot_of(weir_audit *audit, weir_bytes key)
+{
+    if (audit->app == APP_COUNT)
+        return weir_input_parse_key(key);
+    weir_tally *words = &audit->book->vocabulary;
+    return (uint64_t)(weir_tally_find(words, key, weir_tally_home(words, key)) - words->slots);
+}
+
+static void take_count(weir_audit *audit, const rd_kafka_message_t *message, weir_bytes key)
+{
+    uint64_t slot = slot_of(audit, key);
+    uint64_t count = weir_input_parse_decimal((weir_bytes){message->payload, message->len});
+    if (slot >= audit->count_slots || count > UINT32_MAX)
+        refuse(message, "it is not a key of the input with a count");
+    key_count *known = &audit->counts[slot];
+    if (count <= known->seen)
+        refuse(message, "its count did not rise");
+    audit->seen += count - known->seen;
+    known->seen = (uint32_t)count;
+}
+
+void weir_audit_take(weir_audit *audit, const rd_kafka_message_t *message)
+{
+    weir_bytes key = {message->key, message->key_len};
+    if (message->partition !=
+        rd_kafka_msg_partitioner_murmur2(NULL, key.data, key.size, audit->partitions, NULL, NULL))
+        refuse(message, "its key belongs in another partition");
+    if (audit->app == APP_COPY)
+        take_copy(audit, message, key);
+    else
+        take_count(audit, message, key);
+}
+
+void weir_audit_expect(weir_audit *audit, uint64_t records)
+{
+    for (; audit->records < records; audit->records++) {
+        if (audit->app == APP_WORDCOUNT) {
+            const weir_book_line *line = &audit->book->lines[audit->records % WEIR_BOOK_LINES];
+            for (size_t i = 0; i < line->word_count; i++)
+                audit->counts[line->words[i]].expected++;
+            audit->expected += line->word_count;
+            continue;
+        }
+        if (audit->app == APP_COUNT)
+            audit->counts[weir_input_key_number(audit->records, audit->keys)].expected++;
+        audit->expected++;
+    }
+}
+
+bool weir_audit_is_complete(const weir_audit *audit)
+{
+    return audit->seen >= audit->expected;
+}
+
+void weir_audit_verify(const weir_audit *audit)
+{
+    if (audit->seen != audit->expected)
+        weir_bench_die("wrong output: it accounts for %" PRIu64 " of %" PRIu64, audit->seen,
+                       audit->expected);
+    for (size_t slot = 0; slot < audit->count_slots; slot++)
+        if (audit->counts[slot].seen != audit->counts[slot].expected)
+            weir_bench_die("wrong output: key %zu has the count %" PRIu32 " and not %" PRIu32, slot,
+                           audit->counts[slot].seen, audit->counts[slot].expected);
+    for (int32_t p = 0; audit->next_index && p < audit->partitions; p++)
+        if (audit->next_index[p] > audit->records)
+            weir_bench_die("wrong output: partition %" PRId32 " runs past the input", p);
+}

@@ -1,0 +1,88 @@
+/* Writes the records from index `first` on: `records` of them, or fewer if SIGTERM comes. Prints
+ * the index after the last. `keys=0` gives the book, and `rate=0` full speed. With `topic=-` it
+ * prints the records instead, a line each. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "bench/native/input.h"
+
+enum { FLUSH_TIMEOUT_MS = 60000, LINES_PER_PARTITION_TURN = 16 };
+
+typedef struct {
+    uint32_t keys;
+    /* NULL for keyed records. */
+    const weir_book *book;
+    char key[WEIR_INPUT_KEY_SIZE];
+    char value[WEIR_INPUT_VALUE_SIZE];
+} generator;
+
+static weir_record generate(generator *from, uint64_t index)
+{
+    if (from->book) {
+        const weir_book_line *line = &from->book->lines[index % WEIR_BOOK_LINES];
+        return (weir_record){.value = {line->text, line->size}};
+    }
+    return (weir_record){.key = weir_input_key(from->key, weir_input_key_number(index, from->keys)),
+                         .value = weir_input_value(from->value, index)};
+}
+
+static void print(generator *from, uint64_t first, uint64_t end)
+{
+    for (uint64_t index = first; index < end; index++) {
+        weir_record record = generate(from, index);
+        if (record.key.data)
+            printf("%.*s\t", (int)record.key.size, (const char *)record.key.data);
+        printf("%.*s\n", (int)record.value.size, (const char *)record.value.data);
+    }
+}
+
+static void publish(generator *from, uint64_t first, uint64_t end, char **arguments)
+{
+    const _Atomic bool *stopping = weir_bench_stop_flag();
+    uint64_t rate = weir_bench_number(arguments, "rate");
+    uint64_t partitions = weir_bench_number(arguments, "partitions");
+    rd_kafka_t *producer =
+        weir_bench_producer(weir_bench_text(arguments, "brokers"),
+                            (const char *[]){"linger.ms", rate ? "2" : "50", "batch.size", "262144",
+                                             "queue.buffering.max.messages", "200000", NULL});
+    rd_kafka_topic_t *topic = weir_bench_topic(producer, weir_bench_text(arguments, "topic"));
+
+    int64_t start_ms = weir_now_ms();
+    uint64_t index = first;
+    for (; index < end && !*stopping; index++) {
+        /* A paced record bears the time at which it was due, so a slow feeder hides no delay. */
+        int64_t late_ms = 0;
+        if (rate) {
+            int64_t due_ms = start_ms + (int64_t)((index - first) * 1000 / rate);
+            while ((late_ms = weir_now_ms() - due_ms) < 0)
+                usleep(1000);
+        }
+        weir_record record = generate(from, index);
+        int32_t partition = from->book ? (int32_t)(index / LINES_PER_PARTITION_TURN % partitions)
+                                       : RD_KAFKA_PARTITION_UA;
+        weir_bench_produce(producer, topic, partition, record.key, record.value,
+                           rate ? weir_wall_ms() - late_ms : 0);
+        if (index % 1024 == 0)
+            rd_kafka_poll(producer, 0);
+    }
+    if (rd_kafka_flush(producer, FLUSH_TIMEOUT_MS))
+        weir_bench_die("the broker did not take the input in time");
+    printf("%" PRIu64 "\n", index);
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    generator from = {.keys = (uint32_t)weir_bench_number(argv, "keys")};
+    if (from.keys == 0)
+        from.book = weir_book_new();
+    uint64_t first = weir_bench_number(argv, "first");
+    uint64_t end = first + weir_bench_number(argv, "records");
+    if (strcmp(weir_bench_text(argv, "topic"), "-") == 0)
+        print(&from, first, end);
+    else
+        publish(&from, first, end, argv);
+    return 0;
+}

@@ -1,0 +1,41 @@
+/* The benchmark's inputs. Each record is a function of its index, so the checker knows the right
+ * output without reading the input. */
+#ifndef WEIR_BENCH_INPUT_H
+#define WEIR_BENCH_INPUT_H
+#include "bench/native/tally.h"
+
+enum {
+    WEIR_INPUT_KEY_SIZE = 12,
+    WEIR_INPUT_VALUE_SIZE = 100,
+    WEIR_BOOK_WORDS = 20000,
+    WEIR_BOOK_LINES = 12000,
+};
+
+/* Keyed records. The first `keys` of them hold each key once; later ones pick a key at random. */
+uint32_t weir_input_key_number(uint64_t index, uint32_t keys);
+weir_bytes weir_input_key(char buffer[WEIR_INPUT_KEY_SIZE], uint32_t number);
+weir_bytes weir_input_value(char buffer[WEIR_INPUT_VALUE_SIZE], uint64_t index);
+/* These two give UINT64_MAX for bytes that the two above cannot have made. */
+uint64_t weir_input_parse_key(weir_bytes key);
+uint64_t weir_input_parse_value(weir_bytes value);
+/* UINT64_MAX unless `text` is 1 to 18 digits. */
+uint64_t weir_input_parse_decimal(weir_bytes text);
+
+/* A made-up book, with lines of about 100 bytes and words as frequent as Zipf's law has them. It
+ * has capitals, punctuation, and a little that is not ASCII. Record N is line N, repeating. */
+typedef struct {
+    char text[WEIR_INPUT_VALUE_SIZE + 2 * WEIR_TALLY_KEY_SIZE];
+    size_t size;
+    /* Each word's place in the vocabulary's slots. */
+    uint32_t words[WEIR_INPUT_VALUE_SIZE / 2];
+    size_t word_count;
+} weir_book_line;
+
+typedef struct {
+    weir_tally vocabulary;
+    weir_book_line lines[WEIR_BOOK_LINES];
+} weir_book;
+
+/* Lasts as long as the process. */
+weir_book *weir_book_new(void);
+#endif

@@ -1,0 +1,148 @@
+"""The engines on a JVM, and their settings. docs/performance.md gives the reason for each."""
+import subprocess
+from abc import abstractmethod
+from collections.abc import Mapping
+from functools import cache
+
+from bench import usage
+from bench.engines import Cost, Engine
+from bench.programs import BUILD, Child
+from bench.rig import Trial
+from harness import ROOT, jars
+
+MIB = 1 << 20
+HEAP = "-XX:+UseSerialGC -Xms384m -Xmx384m -Xmn256m"
+# The compilers' threads must last, as their time is read from them.
+JVM_OPTIONS = ("-XX:-UseDynamicNumberOfCompilerThreads", "-XX:-UsePerfData",
+               "-XX:+UseTransparentHugePages", "-XX:+ExitOnOutOfMemoryError",
+               "-XX:+DisplayVMOutputToStderr", "-Djava.net.preferIPv4Stack=true",
+               "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn")
+CONSUMER: dict[str, object] = {"max.poll.records": 2000, "max.partition.fetch.bytes": 8 * MIB,
+                               "fetch.max.bytes": 8 * MIB,
+                               "receive.buffer.bytes": -1, "check.crcs": "false"}
+PRODUCER: dict[str, object] = {"batch.size": MIB // 4, "linger.ms": 100,
+                               "buffer.memory": 64 * MIB, "send.buffer.bytes": -1}
+
+
+@cache
+def _compile(name: str) -> str:
+    """Returns the class path."""
+    source, classes = ROOT / "bench", BUILD / "bench" / name
+    libraries = jars.classpath(source / name / f"{name}.xml")
+    subprocess.run(["javac", "-proc:none", "-Werror", "-cp", libraries, "-d", classes,
+                    *(source / "peer").glob("*.java"), *(source / name).glob("*.java")], check=True)
+    return f"{classes}:{source / name}:{libraries}"
+
+
+def _prefixed(prefix: str, settings: Mapping[str, object]) -> dict[str, object]:
+    return {prefix + name: value for name, value in settings.items()}
+
+
+class Peer(Engine):
+    """One JVM runs job after job, so all but the first find it warm. The setting `jvm` replaces
+    its heap options."""
+    on_jvm = True
+    main_class: str
+    _jvm: Child | None = None
+
+    @abstractmethod
+    def job_settings(self, trial: Trial) -> dict[str, object]: ...
+
+    def prepare(self, trial: Trial) -> None:
+        _compile(self.name)
+
+    def _work_seconds(self) -> float:
+        pid = self.live_pid()
+        return usage.cpu_seconds(pid) - usage.compiler_seconds(pid)
+
+    def start(self, trial: Trial) -> None:
+        settings = {"app": trial.workload.app, "output": trial.output, **self.job_settings(trial),
+                    **self.settings}
+        heap = str(settings.pop("jvm", HEAP)).split()
+        if not self._jvm:
+            # RocksDB unpacks itself into the temporary folder, and a killed JVM leaves it there.
+            self._jvm = Child(["java", *heap, *JVM_OPTIONS, f"-Djava.io.tmpdir={self.rig.folder}",
+                               "-cp", _compile(self.name), self.main_class],
+                              self.rig.folder / f"{self.name}.log")
+        usage.forget_peak(self.live_pid())
+        self._seconds_before = self._work_seconds()
+        self._jvm.tell("\t".join(f"{name}={value}" for name, value in settings.items()))
+
+    def live_pid(self) -> int:
+        assert self._jvm
+        if self._jvm.process.poll() is not None:
+            raise self._jvm.failure("has failed")
+        return self._jvm.process.pid
+
+    def stop(self) -> Cost:
+        assert self._jvm
+        peak = usage.peak_mib(self.live_pid())
+        self._jvm.tell("stop")
+        self._jvm.hear()
+        return Cost(self._work_seconds() - self._seconds_before, peak)
+
+    def kill(self) -> None:
+        if self._jvm:
+            self._jvm.kill()
+        self._jvm = None
+
+
+class Streams(Peer):
+    main_class = "StreamsPeer"
+
+    def job_settings(self, trial: Trial) -> dict[str, object]:
+        return {
+            "input": trial.input, "application.id": trial.name, "bootstrap.servers": trial.kafka,
+            "state.dir": trial.folder, "processing.guarantee": "exactly_once_v2",
+            "commit.interval.ms": 100, "num.stream.threads": 1,
+            "statestore.cache.max.bytes": 64 * MIB,
+            "enable.transactional.statestores": "false",
+            "rocksdb.config.setter": "StreamsPeer$PointLookups",
+            "buffered.records.per.partition": 100_000, "max.task.idle.ms": -1,
+            "enable.metrics.push": "false", "metric.reporters": "",
+            # A static member that restarts does not wait for its old session to end.
+            "main.consumer.group.instance.id": trial.name,
+            **_prefixed("consumer.", CONSUMER), **_prefixed("producer.", PRODUCER)}
+
+
+class Samza(Peer):
+    main_class = "SamzaPeer"
+
+    def prepare(self, trial: Trial) -> None:
+        super().prepare(trial)
+        self._zookeeper = self.rig.zookeeper
+        if trial.workload.app == "wordcount":
+            self.rig.client.create_topic(f"{trial.name}-shuffle", trial.workload.partitions)
+
+    def job_settings(self, trial: Trial) -> dict[str, object]:
+        package, app, shuffle = "org.apache.samza", trial.workload.app, f"{trial.name}-shuffle"
+        inputs = [trial.input, shuffle] if app == "wordcount" else [trial.input]
+        store: dict[str, object] = {
+            "factory": f"{package}.storage.kv.RocksDbKeyValueStorageEngineFactory",
+            "key.serde": "bytes", "msg.serde": "bytes", "object.cache.size": 0,
+            "changelog": f"kafka.{trial.name}-changelog", "changelog.replication.factor": 1,
+            "rocksdb.compression": "none"}
+        return {
+            "shuffle": shuffle, "app.name": trial.name, "job.name": trial.name,
+            "task.class": "SamzaPeer$Task",
+            "job.coordinator.factory": f"{package}.zk.ZkJobCoordinatorFactory",
+            "job.coordinator.zk.connect": self._zookeeper, "job.debounce.time.ms": 100,
+            "job.coordinator.system": "kafka", "job.coordinator.replication.factor": 1,
+            "job.default.system": "kafka", "job.jmx.enabled": "false",
+            "job.logged.store.base.dir": trial.folder,
+            "job.non-logged.store.base.dir": trial.folder,
+            "task.name.grouper.factory":
+                f"{package}.container.grouper.task.GroupByContainerIdsFactory",
+            "task.inputs": ",".join(f"kafka.{topic}" for topic in inputs),
+            "task.window.ms": 100, "task.commit.ms": -1,
+            "task.checkpoint.factory": f"{package}.checkpoint.kafka.KafkaCheckpointManagerFactory",
+            "task.checkpoint.system": "kafka", "task.checkpoint.replication.factor": 1,
+            "task.consumer.batch.size": 1000, "metrics.timer.enabled": "false",
+            "serializers.registry.bytes.class": f"{package}.serializers.ByteSerdeFactory",
+            "systems.kafka.samza.factory": f"{package}.system.kafka.KafkaSystemFactory",
+            "systems.kafka.samza.fetch.threshold": 200_000,
+            "systems.kafka.default.stream.samza.offset.default": "oldest",
+            "systems.kafka.default.stream.replication.factor": 1,
+            **_prefixed("systems.kafka.consumer.", {**CONSUMER, "bootstrap.servers": trial.kafka}),
+            **_prefixed("systems.kafka.producer.", {**PRODUCER, "bootstrap.servers": trial.kafka}),
+            **_prefixed("stores.counts.", {} if app == "copy" else store)}

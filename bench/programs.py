@@ -1,0 +1,108 @@
+"""The programs in native/, and the talk with a child over its pipes."""
+import json
+import select
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from bench.workloads import Workload
+from harness import ROOT
+from harness.process import DIE_WITH_PARENT, HarnessError
+
+BUILD = ROOT / "build"
+RESULTS = BUILD / "bench" / "results"
+# Seconds to wait for an answer: the largest inputs take minutes on a slow machine.
+LONG_PATIENCE = 900
+
+
+def native(program: str, **arguments: object) -> list[str]:
+    return [str(BUILD / "bench" / f"bench-{program}"),
+            *(f"{name}={value}" for name, value in arguments.items())]
+
+
+class Child:
+    """A child that takes lines and answers in lines. `with` kills it. For the main thread only."""
+
+    def __init__(self, command: Sequence[str], log_path: Path) -> None:
+        self._log_path = log_path
+        with log_path.open("wb") as log:
+            self.process = subprocess.Popen([*DIE_WITH_PARENT, *command], stdin=subprocess.PIPE,
+                                            stdout=subprocess.PIPE, stderr=log, text=True,
+                                            start_new_session=True)
+
+    def failure(self, what: str) -> HarnessError:
+        tail = "\n".join(self._log_path.read_text(errors="replace").splitlines()[-20:])
+        return HarnessError(f"{self._log_path.stem} {what}:\n{tail}")
+
+    def tell(self, line: object) -> None:
+        try:
+            print(line, file=self.process.stdin, flush=True)
+        except BrokenPipeError:
+            raise self.failure("has failed") from None
+
+    def hear(self) -> str:
+        assert self.process.stdout
+        if not select.select([self.process.stdout], [], [], LONG_PATIENCE)[0]:
+            raise self.failure(f"gave no answer in {LONG_PATIENCE} s")
+        if not (line := self.process.stdout.readline()):
+            raise self.failure("has failed")
+        return str(line)
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+
+class Feeder(Child):
+    """Writes `records` from index `first` on, at `rate` a second or else at full speed."""
+
+    def __init__(self, kafka: str, topic: str, workload: Workload, folder: Path, first: int = 0,
+                 records: int = 10**11, rate: int = 0) -> None:
+        super().__init__(native("feed", brokers=kafka, topic=topic, keys=workload.keys,
+                                partitions=workload.partitions, first=first, records=records,
+                                rate=rate), folder / "feeder.log")
+
+    def finish(self) -> int:
+        """Waits for its last record, and returns how many the topic then holds."""
+        return int(self.hear())
+
+    def stop(self) -> int:
+        self.process.terminate()
+        return self.finish()
+
+
+@dataclass(frozen=True)
+class Output:
+    """What a checker saw of an output that proved right. Times are since 1970."""
+    outputs: int
+    # The least and greatest times that the records bear.
+    first_time_ms: int
+    last_time_ms: int
+    # From the time that a record bears until the checker had it.
+    p50_ms: int
+    p99_ms: int
+    # Each silence of 50 ms or more: its partition, start and end, in ms.
+    gaps: list[list[int]]
+
+
+class Checker(Child):
+    """Reads an output from its start, read_committed."""
+
+    def __init__(self, kafka: str, topic: str, workload: Workload, folder: Path) -> None:
+        super().__init__(native("check", brokers=kafka, topic=topic, app=workload.app,
+                                keys=workload.keys, partitions=workload.partitions,
+                                patience_ms=60_000), folder / "checker.log")
+
+    def verify(self, records: int) -> Output:
+        """Waits until the output is exactly that of so many records. Tells of the part that came
+        since the last call."""
+        self.tell(records)
+        return Output(**json.loads(self.hear()))

@@ -1,0 +1,119 @@
+"""The servers, what the user chose, and the topics of one measurement."""
+import os
+import shutil
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from bench.programs import Checker, Feeder
+from bench.workloads import Workload
+from harness.client import Client
+from harness.servers import Kafka, ZooKeeper
+
+BROKER_JVM = ("-Xms1g", "-Xmx1g", "-XX:+UseParallelGC", "-XX:-UsePerfData")
+# Deleted topics leave the disk at once, before the kernel spends time writing them back.
+BROKER_SETTINGS = {"log.segment.delete.delay.ms": 0, "log.initial.task.delay.ms": 0}
+
+
+@dataclass(frozen=True)
+class Choices:
+    # Empty, or None, for each suite's own default.
+    engines: list[str]
+    workloads: list[str]
+    runs: int | None
+    scale: float
+    # By engine, settings that replace the benchmark's.
+    settings: dict[str, dict[str, str]] = field(default_factory=dict)
+    new_baseline: bool = False
+
+    def pick_engines(self, *offered: str) -> list[str]:
+        return [name for name in offered if name in (self.engines or offered)]
+
+    def pick_workloads(self, offered: Iterable[Workload]) -> list[Workload]:
+        return [each for each in offered if not self.workloads or each.name in self.workloads]
+
+    def scaled(self, size: int) -> int:
+        return max(1, round(size * self.scale))
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One job. Every topic that it makes has its name inside."""
+    name: str
+    workload: Workload
+    kafka: str
+    input: str
+    output: str
+    folder: Path
+
+    def feeder(self, first: int = 0, records: int = 10**11, rate: int = 0) -> Feeder:
+        return Feeder(self.kafka, self.input, self.workload, self.folder, first, records, rate)
+
+    def checker(self) -> Checker:
+        return Checker(self.kafka, self.output, self.workload, self.folder)
+
+
+class Rig(ExitStack):
+    """Starts each server on first use, unless WEIR_TEST_KAFKA or WEIR_TEST_ZOOKEEPER names one."""
+
+    def __init__(self, choices: Choices) -> None:
+        super().__init__()
+        self.choices = choices
+        self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="weir-bench-")))
+        self._start = time.monotonic()
+
+    def say(self, text: str) -> None:
+        print(f"{time.monotonic() - self._start:5.0f} s  {text}", file=sys.stderr)
+
+    @cached_property
+    def kafka(self) -> str:
+        return os.environ.get("WEIR_TEST_KAFKA") or self.enter_context(
+            Kafka(self.folder / "kafka", settings=BROKER_SETTINGS, jvm_options=BROKER_JVM)).address
+
+    @cached_property
+    def zookeeper(self) -> str:
+        return os.environ.get("WEIR_TEST_ZOOKEEPER") or self.enter_context(
+            ZooKeeper(self.folder / "zookeeper")).address
+
+    @cached_property
+    def client(self) -> Client:
+        return Client(self.kafka)
+
+    @contextmanager
+    def _name(self) -> Iterator[str]:
+        """A new name. Topics that contain it, and the folder of that name, are deleted after."""
+        name = f"bench{uuid.uuid4().hex[:10]}"
+        (self.folder / name).mkdir()
+        try:
+            yield name
+        finally:
+            self.client.delete_topics(*(topic for topic in self.client.topics() if name in topic))
+            shutil.rmtree(self.folder / name)
+
+    @contextmanager
+    def input(self, workload: Workload, records: int) -> Iterator[str]:
+        """A topic with the workload's first records."""
+        with self._name() as topic:
+            self.client.create_topic(topic, workload.partitions)
+            with Feeder(self.kafka, topic, workload, self.folder / topic, 0, records) as feeder:
+                feeder.finish()
+            yield topic
+
+    @contextmanager
+    def trial(self, workload: Workload, backlog: str | None = None) -> Iterator[Trial]:
+        """Reads the topic `backlog`, and has the broker date the output. Without one, the input is
+        new and empty, and the output keeps the times that the engine gives it."""
+        with self._name() as name:
+            trial = Trial(name, workload, self.kafka, backlog or f"{name}-in", f"{name}-out",
+                          self.folder / name)
+            if not backlog:
+                self.client.create_topic(trial.input, workload.partitions)
+            self.client.create_topic(trial.output, workload.partitions, {
+                "message.timestamp.type": "LogAppendTime" if backlog else "CreateTime"})
+            yield trial

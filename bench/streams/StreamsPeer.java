@@ -1,0 +1,89 @@
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Properties;
+import org.apache.kafka.common.serialization.Serdes;
+import org.apache.kafka.common.utils.Bytes;
+import org.apache.kafka.streams.KafkaStreams;
+import org.apache.kafka.streams.KeyValue;
+import org.apache.kafka.streams.StreamsBuilder;
+import org.apache.kafka.streams.errors.StreamsUncaughtExceptionHandler.StreamThreadExceptionResponse;
+import org.apache.kafka.streams.kstream.KStream;
+import org.apache.kafka.streams.kstream.Materialized;
+import org.apache.kafka.streams.state.KeyValueStore;
+import org.apache.kafka.streams.state.RocksDBConfigSetter;
+import org.rocksdb.BlockBasedTableConfig;
+import org.rocksdb.CompressionType;
+import org.rocksdb.Options;
+
+/** The benchmark's apps on Kafka Streams. Keys and values stay bytes, so that no serde copies. */
+public final class StreamsPeer {
+    private static final byte[] EMPTY = {};
+
+    private StreamsPeer() {}
+
+    public static void main(String[] arguments) {
+        Peer.serve(StreamsPeer::start);
+    }
+
+    private static AutoCloseable start(Map<String, String> settings) {
+        StreamsBuilder builder = new StreamsBuilder();
+        KStream<byte[], byte[]> input = builder.stream(settings.remove("input"));
+        app(settings.remove("app"), input).to(settings.remove("output"));
+
+        Properties properties = new Properties();
+        properties.put("default.key.serde", Serdes.ByteArraySerde.class);
+        properties.put("default.value.serde", Serdes.ByteArraySerde.class);
+        properties.putAll(settings);
+        KafkaStreams streams = new KafkaStreams(builder.build(), properties);
+        streams.setUncaughtExceptionHandler(failure -> {
+            Peer.die(failure);
+            return StreamThreadExceptionResponse.SHUTDOWN_CLIENT;
+        });
+        streams.start();
+        return streams;
+    }
+
+    private static KStream<byte[], byte[]> app(String name, KStream<byte[], byte[]> input) {
+        return switch (name) {
+            case "copy" -> input;
+            case "count" -> count(input);
+            case "wordcount" -> count(input.flatMap((key, line) -> words(line)));
+            default -> throw new IllegalArgumentException("no such app: " + name);
+        };
+    }
+
+    private static KStream<byte[], byte[]> count(KStream<byte[], byte[]> records) {
+        return records.groupByKey()
+                .count(Materialized.<byte[], Long, KeyValueStore<Bytes, byte[]>>as("counts"))
+                .toStream()
+                .mapValues(count -> Peer.decimal(count));
+    }
+
+    private static List<KeyValue<byte[], byte[]>> words(byte[] line) {
+        List<KeyValue<byte[], byte[]>> records = new ArrayList<>(24);
+        for (byte[] word : Words.split(line)) {
+            records.add(KeyValue.pair(word, EMPTY));
+        }
+        return records;
+    }
+
+    /** For point look-ups. Streams already gives each store a Bloom filter and a 50 MB cache. */
+    public static final class PointLookups implements RocksDBConfigSetter {
+        @Override
+        public void setConfig(String store, Options options, Map<String, Object> settings) {
+            var table = (BlockBasedTableConfig) options.tableFormatConfig();
+            table.setDataBlockIndexType(org.rocksdb.DataBlockIndexType.kDataBlockBinaryAndHash);
+            options.setTableFormatConfig(table);
+            options.setCompressionType(CompressionType.NO_COMPRESSION);
+            options.setMemtablePrefixBloomSizeRatio(0.05);
+            options.setMemtableWholeKeyFiltering(true);
+            // A hot key then takes one entry in the memtable, however often it is written.
+            options.setAllowConcurrentMemtableWrite(false);
+            options.setInplaceUpdateSupport(Boolean.getBoolean("inplace") || "true".equals(settings.get("inplace")));
+        }
+
+        @Override
+        public void close(String store, Options options) {}
+    }
+}

@@ -1,0 +1,1 @@
+"""Each suite's `run` measures what the user chose, and yields tables."""

@@ -1,0 +1,92 @@
+"""weir beside its peers and the ceiling, each working off a backlog."""
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from bench import chart
+from bench.backlog import Run, work_off
+from bench.engines import Ceiling, Engine, Weir
+from bench.peers import Samza, Streams
+from bench.programs import RESULTS
+from bench.report import Figure, Scorecard, Table, at_least, at_most
+from bench.rig import Rig
+from bench.workloads import WORKLOADS, Workload
+
+ENGINES: dict[str, type[Engine]] = {"weir": Weir, "streams": Streams, "samza": Samza,
+                                    "ceiling": Ceiling}
+TIMES_STREAMS = {"copy": 2, "count-10k": 8, "count-1m": 5, "wordcount": 20}
+SHARE_OF_CEILING = {"copy": 0.85, "count-10k": 0.85}
+SHARE_OF_STREAMS_MEMORY = 1 / 3
+
+
+@dataclass(frozen=True)
+class Result:
+    per_cpu_second: Figure
+    per_second: Figure
+    peak: Figure
+    first_output: Figure
+
+
+def _result(warm: list[Run], fresh: list[Run]) -> Result:
+    """A JVM that ran earlier jobs starts the next one sooner and holds more memory, so those two
+    figures come from runs in a new process."""
+    return Result(Figure(run.per_cpu_second for run in warm),
+                  Figure(run.per_second for run in warm),
+                  Figure((run.peak_mib for run in fresh), "MiB"),
+                  Figure((run.first_output_seconds for run in fresh), "s"))
+
+
+def _measure(rig: Rig, workload: Workload) -> dict[str, Result]:
+    with ExitStack() as stack:
+        engines = [stack.enter_context(ENGINES[name](rig, name))
+                   for name in rig.choices.pick_engines(*ENGINES)
+                   if workload.app in ENGINES[name].apps]
+        sizes = {engine: rig.choices.scaled(workload.peer_records if engine.on_jvm
+                                            else workload.records) for engine in engines}
+        topics = {size: stack.enter_context(rig.input(workload, size))
+                  for size in set(sizes.values())}
+
+        def once(engine: Engine) -> Run:
+            return work_off(rig, engine, workload, topics[sizes[engine]], sizes[engine])
+
+        warm_ups = {engine: [once(engine)] for engine in engines if engine.on_jvm}
+        # In turns, so that a slow spell of the machine falls on all alike.
+        turns = [{engine: once(engine) for engine in engines}
+                 for _ in range(rig.choices.runs or 3)]
+    runs = {engine: [turn[engine] for turn in turns] for engine in engines}
+    return {engine.name: _result(runs[engine], warm_ups.get(engine, runs[engine]))
+            for engine in engines}
+
+
+def _compare(card: Scorecard, name: str, results: Mapping[str, Result]) -> None:
+    weir = results["weir"]
+    if streams := results.get("streams"):
+        card.add(f"{name}: records per CPU-second, weir / Streams",
+                 weir.per_cpu_second.over(streams.per_cpu_second), at_least(TIMES_STREAMS[name]))
+        card.add(f"{name}: peak memory, weir / Streams", weir.peak.over(streams.peak),
+                 at_most(SHARE_OF_STREAMS_MEMORY))
+    if samza := results.get("samza"):
+        card.add(f"{name}: records per CPU-second, weir / Samza",
+                 weir.per_cpu_second.over(samza.per_cpu_second))
+    if ceiling := results.get("ceiling"):
+        card.add(f"{name}: records per CPU-second, weir / ceiling",
+                 weir.per_cpu_second.over(ceiling.per_cpu_second),
+                 at_least(SHARE_OF_CEILING[name]) if name in SHARE_OF_CEILING else None)
+
+
+def run(rig: Rig) -> Iterator[Table]:
+    card = Scorecard("Throughput against the targets")
+    rates = {}
+    for workload in rig.choices.pick_workloads(WORKLOADS.values()):
+        if not (results := _measure(rig, workload)):
+            continue
+        yield Table(f"Throughput of {workload.name}",
+                    ["Engine", "Records per CPU-second", "Records per second", "Peak memory",
+                     "First output"],
+                    [[name, each.per_cpu_second, each.per_second, each.peak, each.first_output]
+                     for name, each in results.items()])
+        if "weir" in results:
+            _compare(card, workload.name, results)
+        rates[workload.name] = {name: each.per_cpu_second for name, each in results.items()}
+        (RESULTS / "throughput.svg").write_text(chart.draw(rates))
+    yield card

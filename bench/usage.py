@@ -1,0 +1,38 @@
+"""What a process has used, as the kernel counts it."""
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+
+
+def cpu_seconds(pid: int) -> float:
+    """User and system time of all its threads, past and present. Works until it is reaped."""
+    # The clock that clock_getcpuclockid(3) gives, which Python does not offer.
+    return time.clock_gettime((~pid << 3) | 2)
+
+
+def compiler_seconds(pid: int) -> float:
+    """The part of that which a JVM spent in its JIT compilers."""
+    nanoseconds = 0
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(FileNotFoundError, ProcessLookupError):
+            if "CompilerThre" in (thread / "comm").read_text():
+                nanoseconds += int((thread / "schedstat").read_text().split()[0])
+    return nanoseconds / 1e9
+
+
+def peak_mib(pid: int) -> float:
+    """Its greatest resident size."""
+    [kib] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(kib) / 1024
+
+
+def forget_peak(pid: int) -> None:
+    Path(f"/proc/{pid}/clear_refs").write_text("5")
+
+
+def share_of_core(pid: int, seconds: float) -> float:
+    """Watches it for so long."""
+    before = cpu_seconds(pid)
+    time.sleep(seconds)
+    return (cpu_seconds(pid) - before) / seconds
