@@ -53,54 +53,56 @@ typedef struct weir_record {
     int64_t offset;
 } weir_record;
 
-/* ---- Declaring an app ---- */
+/* ---- Declaring an app ----
+ * Names are made of letters, digits, `-` and `_`. Specs are copied, but what they point to must
+ * outlive the job: use literals, or weir_plan_alloc.
+ *
+ * Stages. Inputs are read in stage 0. A shuffle is received in stage 1 or later, and only earlier
+ * stages may send to it. Event time and the end of input pass through the stages in turn. */
 
 typedef struct weir_plan weir_plan;
 typedef struct weir_task weir_task;
 
 /* `state` is the task's own memory: weir_app.state_size bytes, zeroed before `init`. */
+typedef void weir_task_fn(weir_task *task, void *state);
 typedef void weir_record_fn(weir_task *task, void *state, const weir_record *record);
 
+/* All but the name is optional. */
 typedef struct weir_app {
     /* What `app.class` calls it, and one line for `weir --help`. */
     const char *name;
     const char *summary;
     size_t state_size;
-    /* Set if `process` needs keys: `weir local` then reads each line as KEY or KEY<TAB>VALUE. */
-    bool keyed_input;
-    /* Runs once per process, to declare stores, shuffles and outputs. Optional. */
+    /* Runs once per process, to declare what the app has. */
     void (*declare)(weir_plan *plan);
-    /* Runs when a task starts here, with its stores restored. Optional. */
-    void (*init)(weir_task *task, void *state);
-    /* Runs for each input record, in its partition's order. */
+    /* Runs when a task starts here, with its stores restored. */
+    weir_task_fn *init;
+    /* Runs for each record of `task.inputs`: short for declaring the input without a name. */
     weir_record_fn *process;
-    /* Runs once for each `init`, to free what it made. It may not use stores or send. Optional. */
-    void (*close)(weir_task *task, void *state);
+    /* As in weir_input_spec, for `process`. */
+    bool keyed_input;
+    /* Runs every `task.window.ms`, if that is set, in stage 0. */
+    weir_task_fn *periodic;
+    /* Runs at the end of input (`weir local`, a drain), once for each stage, after its timers. */
+    void (*end)(weir_task *task, void *state, unsigned stage);
+    /* Runs once for each `init`, to free what it made. It may not use stores or send. */
+    weir_task_fn *close;
 } weir_app;
 
-/* Names are made of letters, digits, `-` and `_`. A spec's name must outlive the job. */
-
-typedef struct weir_store_spec {
+/* An input reads the topics that the job file gives as `app.NAME`, or without a name, as
+ * `task.inputs`. A task takes the records of its inputs in the order of their Kafka times. */
+typedef struct weir_input_spec {
     const char *name;
-    /* Runs just before a commit, once for each key written since the last one, with its latest
-     * value: null if it was deleted. It may send, but not use a store. Optional. */
-    void (*changed)(weir_task *task, void *state, weir_bytes key, weir_bytes value);
-    /* Set if only the receivers of shuffles use this store. Otherwise weir takes it to be keyed by
-     * the inputs' partitions, and refuses inputs that would send one key to two tasks. */
-    bool after_shuffle;
-} weir_store_spec;
-
-/* A shuffle carries each record to the task that owns its key. */
-typedef struct weir_shuffle_spec {
-    const char *name;
-    /* Runs in the owning task. Records that one task sent arrive in order, unless combined. */
-    weir_record_fn *receive;
-    /* Folds `next` into `held`, so that a key travels once per commit. Both are `value_size` bytes,
-     * as each value sent must be, and may be unaligned. The order of folding is not fixed. A
-     * combined record has no headers, and the latest time of its parts. Optional. */
-    void (*combine)(void *held, const void *next);
-    size_t value_size;
-} weir_shuffle_spec;
+    weir_record_fn *process;
+    /* Set if `process` needs keys: `weir local` then reads each line as KEY or KEY<TAB>VALUE. */
+    bool keyed;
+    /* A table comes first: whenever a task starts, it reads its tables to their end before any
+     * other input. Tables have no part in event time. */
+    bool table;
+    /* Set if `process` gives each record its event time, by weir_set_time. Else it is Kafka's. */
+    bool sets_time;
+    void *context;
+} weir_input_spec;
 
 /* An output writes to the topic that the job file gives as `app.NAME`. */
 typedef struct weir_output_spec {
@@ -109,30 +111,181 @@ typedef struct weir_output_spec {
     bool updates;
 } weir_output_spec;
 
+typedef struct weir_store_spec {
+    const char *name;
+    /* Runs just before a commit, once for each key written since the last one, with its latest
+     * value: null if it was deleted. It may send, but not use a store. Optional. */
+    void (*changed)(weir_task *task, void *state, weir_bytes key, weir_bytes value);
+    /* Set if only later stages use this store. Otherwise weir takes it to be keyed by the inputs'
+     * partitions, and refuses inputs that would send one key to two tasks. */
+    bool after_shuffle;
+    /* A key is removed this long after its last write, unless `stores.NAME.ttl.ms` says otherwise;
+     * 0 for never. */
+    int64_t ttl_ms;
+    void *context;
+} weir_store_spec;
+
+/* A shuffle carries each record to the task that owns its key. */
+typedef struct weir_shuffle_spec {
+    const char *name;
+    /* Runs in the owning task. Records that one task sent arrive in order, unless combined. */
+    weir_record_fn *receive;
+    /* The stage that `receive` runs in; 0 means 1. No stage may be left out. */
+    unsigned stage;
+    /* Folds `next` into `held`, so that a key travels once per commit. Both are `value_size` bytes,
+     * as each value sent must be, and may be unaligned. The order of folding is not fixed. A
+     * combined record has no headers, and the latest time of its parts. Optional. */
+    void (*combine)(void *held, const void *next);
+    size_t value_size;
+    /* How many bytes at the end of each key have no say in which task owns it. */
+    size_t key_suffix;
+    /* Every task receives every record. */
+    bool broadcast;
+    /* It carries a table, in stage 1; only table inputs may send to it. No record of another
+     * shuffle is received until all that the table inputs held when it was sent has been. */
+    bool table;
+    void *context;
+} weir_shuffle_spec;
+
+/* Timers are kept with the task's state, and fire exactly once, in time order. */
+typedef struct weir_timer_spec {
+    const char *name;
+    /* The record has the timer's key and time, and a null value. */
+    weir_record_fn *fire;
+    /* The stage that `fire` runs in. */
+    unsigned stage;
+    /* Fire by the clock, rather than when the stage's watermark reaches the time. */
+    bool by_clock;
+    void *context;
+} weir_timer_spec;
+
+typedef struct weir_call weir_call;
+
+/* A step that waits for an outside service. Up to `task.max.concurrency` calls per task are in
+ * flight, those of one key one after another. A commit waits for them. A call that was made but not
+ * committed is made again, so its outside effects happen at least once. */
+typedef struct weir_step_spec {
+    const char *name;
+    /* Runs on a thread of its own and may block, for `task.callback.timeout.ms` at most. Of weir it
+     * may only use `call`. */
+    void (*perform)(weir_call *call, const weir_record *request, void *context);
+    /* Runs in the task, in the order of the requests. The record is the request, with the reply as
+     * its value: null if there was none. */
+    weir_record_fn *replied;
+    void *context;
+} weir_step_spec;
+
+typedef enum { WEIR_NUMBER, WEIR_TEXT, WEIR_FLAG } weir_setting_type;
+
+/* A key `app.NAME` of the job file. NAME may hold dots. */
+typedef struct weir_setting_spec {
+    const char *name;
+    weir_setting_type type;
+    /* The value if the job file gives none; NULL if it must. */
+    const char *preset;
+    /* A number's range, unless both are 0. */
+    int64_t least;
+    int64_t most;
+    /* Never quote or record the value. */
+    bool secret;
+} weir_setting_spec;
+
+/* Shown as `weir_app_NAME`, with each task's own value. */
+typedef struct weir_metric_spec {
+    const char *name;
+    const char *help;
+    /* It may fall as well as rise. */
+    bool gauge;
+} weir_metric_spec;
+
+void weir_declare_input(weir_plan *plan, const weir_input_spec *spec);
+void weir_declare_output(weir_plan *plan, const weir_output_spec *spec);
 void weir_declare_store(weir_plan *plan, const weir_store_spec *spec);
 void weir_declare_shuffle(weir_plan *plan, const weir_shuffle_spec *spec);
-void weir_declare_output(weir_plan *plan, const weir_output_spec *spec);
+void weir_declare_timer(weir_plan *plan, const weir_timer_spec *spec);
+void weir_declare_step(weir_plan *plan, const weir_step_spec *spec);
+void weir_declare_setting(weir_plan *plan, const weir_setting_spec *spec);
+void weir_declare_metric(weir_plan *plan, const weir_metric_spec *spec);
+/* Refuses the job with this message, as for a wrong job file. */
+void weir_plan_fail(weir_plan *plan, const char *format, ...) WEIR_PRINTF(2, 3);
+/* Zeroed memory that lasts as long as the job. Tasks share it, so change it only in `declare`. */
+void *weir_plan_alloc(weir_plan *plan, size_t size);
+
+/* A setting's value, from its declaration on. Text lasts as long as the job. Asking for one that
+ * was not declared with that type aborts. */
+int64_t weir_setting_number(const weir_plan *plan, const char *name);
+const char *weir_setting_text(const weir_plan *plan, const char *name);
+bool weir_setting_flag(const weir_plan *plan, const char *name);
 
 /* ---- In a task ---- */
 
 typedef struct weir_store weir_store;
 typedef struct weir_stream weir_stream;
+typedef struct weir_timer weir_timer;
 
 /* Look up what was declared; best done in `init`. The results are valid until `close`. An unknown
- * name fails the task. */
+ * name fails the task. Sending to a step starts a call. A metric is a number to add to or set. */
 weir_store *weir_task_store(weir_task *task, const char *name);
-weir_stream *weir_task_shuffle(weir_task *task, const char *name);
 weir_stream *weir_task_output(weir_task *task, const char *name);
+weir_stream *weir_task_shuffle(weir_task *task, const char *name);
+weir_stream *weir_task_step(weir_task *task, const char *name);
+weir_timer *weir_task_timer(weir_task *task, const char *name);
+int64_t *weir_task_metric(weir_task *task, const char *name);
+const weir_plan *weir_task_plan(const weir_task *task);
+uint32_t weir_task_number(const weir_task *task);
 
-/* Fails the task. It is retried from its last commit; if it fails at the same record
- * `task.retry.count` times, the job stops with this message. */
-void weir_fail(weir_task *task, const char *format, ...) WEIR_PRINTF(2, 3);
+/* For code that several specs or apps share. The first is the `context` of the spec whose callback
+ * runs. The second is the task's own memory for `owner`: zeroed on first use, and passed to
+ * `release`, if that is not NULL, when the task ends. */
+void *weir_spec_context(const weir_task *task);
+void *weir_task_memory(weir_task *task, const void *owner, size_t size, void (*release)(void *));
 
-/* Sends to an output or a shuffle, with the time of the record being processed. A key picks the
- * partition as Java clients do; without one, the record keeps its partition number. */
+/* Sends with the time of the record being processed. A key picks the partition as Java clients do;
+ * without one, the record keeps its partition number. */
 void weir_send(weir_stream *stream, weir_bytes key, weir_bytes value);
 /* The same, with the headers and the time of `record`. */
 void weir_send_record(weir_stream *stream, const weir_record *record);
+
+/* Fails the task. It is retried from its last commit; if it fails at the same record
+ * `task.retry.count` times more, the job stops with this message. */
+void weir_fail(weir_task *task, const char *format, ...) WEIR_PRINTF(2, 3);
+/* Refuses the record being processed, which then has no effect: it goes to `task.dead.letter`, or
+ * else stops the job. Later calls in this callback do nothing. Reject before you write or send if
+ * you can, since undoing that means a restart of the task. */
+void weir_reject(weir_task *task, const char *format, ...) WEIR_PRINTF(2, 3);
+/* The record being processed came too late to count. It goes to `task.dead.letter`, or else to the
+ * job's own topic of late records. What it has done so far stands. */
+void weir_late(weir_task *task);
+
+/* Commits after this callback, rather than at the end of the interval. */
+void weir_request_commit(weir_task *task);
+/* Commits after this callback, and stops this processor as SIGTERM does. */
+void weir_request_shutdown(weir_task *task);
+
+/* From `perform`: copies the reply; or fails the task, as weir_fail does. */
+void weir_call_reply(weir_call *call, weir_bytes value);
+void weir_call_fail(weir_call *call, const char *format, ...) WEIR_PRINTF(2, 3);
+
+/* ---- Time ----
+ * docs/time.md has the whole story. */
+
+/* No event time is known yet. */
+#define WEIR_NO_TIME INT64_MIN
+
+/* The clock, in milliseconds since 1970. Tests can move it. */
+int64_t weir_clock(const weir_task *task);
+/* Sets the event time of the input record being processed. One before 1970, or over an hour ahead
+ * of the clock, rejects the record and gives false. */
+bool weir_set_time(weir_task *task, int64_t time_ms);
+/* The event time that all sources of a stage have reached, as this task knows it. It never falls.
+ * The record being processed is not yet counted; while a timer fires, it is at least that timer's
+ * time, and rises no further than needed. It moves only if the app has timers in event time. */
+int64_t weir_watermark(const weir_task *task, unsigned stage);
+
+/* A timer is known by its key and its time, so setting one twice sets it once. One that is due
+ * already fires after this callback. At the end of input, those that are left fire early. */
+void weir_set_timer(weir_timer *timer, weir_bytes key, int64_t time_ms);
+void weir_cancel_timer(weir_timer *timer, weir_bytes key, int64_t time_ms);
 
 /* ---- Stores ----
  * Keys and values are any bytes; a null key is the empty key. Reads see the task's own writes.

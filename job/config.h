@@ -5,8 +5,25 @@
 #include "job/plan.h"
 #include "stream/cluster.h"
 
+typedef enum {
+    /* Its records go to the plan's input number `target`. */
+    WEIR_INPUT_PLAIN,
+    /* Its records are put into the plan's store number `target`. */
+    WEIR_INPUT_SIDE,
+    /* Its records go to every task, through the plan's shuffle number `target`. weir added that as
+     * a broadcast table, with the `process` and `context` of the app's input as its own. */
+    WEIR_INPUT_BROADCAST,
+} weir_input_route;
+
 typedef struct {
     char *topic;
+    weir_input_route route;
+    size_t target;
+    /* Read to its end first: a table of the app's, or a bootstrap, side or broadcast input. */
+    bool table;
+    /* The partitions that are read; 0 to INT32_MAX unless a broadcast input names some. */
+    int32_t first_partition;
+    int32_t last_partition;
     /* Without a checkpoint, start at the end rather than at the oldest record. */
     bool from_upcoming;
 } weir_input_config;
@@ -48,11 +65,22 @@ typedef struct {
     char **shuffle_topics;
     char *coordinator_topic;
     char *checkpoint_topic;
+    /* Where late records go, and rejected ones if `dead_letters`: `task.dead.letter`, or else the
+     * job's own "<name>-late" if the plan has event time, or else NULL. To
+     * weir_job_output_partitions it is the output after the plan's last. */
+    char *letter_topic;
+    bool dead_letters;
     /* 0 for the widest input. */
     int32_t intermediate_partitions;
 
     int32_t commit_ms;
     int32_t retry_count;
+    /* Both are 0 for never. */
+    int64_t window_ms;
+    int64_t idle_timeout_ms;
+    /* For steps: calls in flight per task, and how long one may take. */
+    uint32_t max_concurrency;
+    int32_t call_timeout_ms;
     char *state_dir;
     size_t memory_bytes;
     /* 0 to follow the cores that the process may use. */

@@ -3,8 +3,11 @@
 #define WEIR_JOB_PLAN_H
 #include "base/error.h"
 
-/* Of stores, shuffles and outputs each. */
-enum { WEIR_PLAN_LIMIT = 64 };
+enum {
+    /* Of each kind of spec. */
+    WEIR_PLAN_LIMIT = 64,
+    WEIR_STAGE_LIMIT = 16,
+};
 
 struct weir_plan {
     const weir_app *app;
@@ -14,6 +17,22 @@ struct weir_plan {
     size_t shuffle_count;
     weir_output_spec outputs[WEIR_PLAN_LIMIT];
     size_t output_count;
+    /* The app's `process` is among them, as the input without a name. */
+    weir_input_spec inputs[WEIR_PLAN_LIMIT];
+    size_t input_count;
+    weir_timer_spec timers[WEIR_PLAN_LIMIT];
+    size_t timer_count;
+    weir_step_spec steps[WEIR_PLAN_LIMIT];
+    size_t step_count;
+    weir_metric_spec metrics[WEIR_PLAN_LIMIT];
+    size_t metric_count;
+
+    /* One more than the last shuffle's stage. No shuffle here has stage 0. */
+    unsigned stage_count;
+    /* Some timer goes by the watermark. */
+    bool event_time;
+    /* If there are timers: the store that weir added to keep them, named "timers". */
+    size_t timer_store;
     /* The first wrong declaration. */
     weir_error error;
 };
