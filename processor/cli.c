@@ -9,7 +9,7 @@ typedef struct {
     const char *name;
     const char *arguments;
     const char *summary;
-    int (*run)(const weir_call *call);
+    int (*run)(const weir_invocation *call);
 } command;
 
 static const command commands[] = {
@@ -49,7 +49,7 @@ static bool asks_for_help(const char *argument)
     return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
 }
 
-static int run_command(const command *chosen, const weir_call *call)
+static int run_command(const command *chosen, const weir_invocation *call)
 {
     weir_error err;
     for (size_t i = 0; i < call->count; i++) {
@@ -86,7 +86,7 @@ int weir_main(int argc, char **argv, const weir_app *const *apps)
         puts("weir " WEIR_VERSION);
         return WEIR_EXIT_DONE;
     }
-    weir_call call = {apps, (const char *const *)argv + 2, (size_t)argc - 2};
+    weir_invocation call = {apps, (const char *const *)argv + 2, (size_t)argc - 2};
     for (size_t i = 0; i < WEIR_COUNT(commands); i++)
         if (strcmp(argv[1], commands[i].name) == 0)
             return run_command(&commands[i], &call);

@@ -10,10 +10,10 @@ typedef struct {
     const weir_app *const *apps;
     const char *const *arguments;
     size_t count;
-} weir_call;
+} weir_invocation;
 
-int weir_command_run(const weir_call *call);
-int weir_command_local(const weir_call *call);
+int weir_command_run(const weir_invocation *call);
+int weir_command_local(const weir_invocation *call);
 
 /* Prints the error as the command's one line, and gives its exit code. */
 int weir_complain(const weir_error *err);

@@ -198,7 +198,7 @@ static int run_on_files(local_job *job, const char *const *files, size_t file_co
     return code;
 }
 
-int weir_command_local(const weir_call *call)
+int weir_command_local(const weir_invocation *call)
 {
     const char **files = weir_alloc(call->count, sizeof *files);
     const char **overrides = weir_alloc(call->count, sizeof *overrides);

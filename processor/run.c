@@ -61,7 +61,7 @@ static int run_processor(const weir_processor_options *options)
     return code;
 }
 
-int weir_command_run(const weir_call *call)
+int weir_command_run(const weir_invocation *call)
 {
     weir_error err;
     weir_config *config = weir_config_load(call->arguments[0], call->arguments + 1, call->count - 1,
