@@ -59,6 +59,7 @@ void weir_kafka_redact(const weir_kafka *kafka, char *text);
 
 /* ---- errors.c ---- */
 
+weir_error_kind weir_kafka_kind(rd_kafka_resp_err_t code);
 /* Sets the kind that fits `code`, and "DOING: DETAIL; REMEDY". `detail` may be NULL. */
 bool weir_kafka_fail(const weir_kafka *kafka, weir_error *err, rd_kafka_resp_err_t code,
                      const char *detail, const char *format, ...) WEIR_PRINTF(5, 6);
@@ -90,6 +91,9 @@ void weir_kafka_watch_free(weir_kafka_watch *watch);
 void weir_kafka_watch_attach(weir_kafka_watch *watch, rd_kafka_conf_t *conf);
 /* Has the watch find out whether Kafka is in reach. `reason` may be NULL. */
 void weir_kafka_suspect(weir_kafka_watch *watch, const char *reason);
+/* Grows when a handle that is being served says that a topic is gone or forbidden. librdkafka tells
+ * that to the handle's error callback alone, and names the topic only in its text. */
+unsigned weir_kafka_topic_alarms(weir_kafka_watch *watch);
 /* False, with WEIR_ERROR_FATAL, if Kafka refuses the credentials and has never taken them. */
 bool weir_kafka_check_login(weir_kafka_watch *watch, weir_error *err);
 
@@ -105,6 +109,8 @@ typedef struct {
 bool weir_kafka_describe(weir_kafka_attempt *attempt, rd_kafka_t *handle, const char *topic,
                          int32_t least, int64_t grace_ms, weir_kafka_layout *layout,
                          weir_error *err);
+/* Has the handle ask about the topic now, and does not wait for the answer. */
+void weir_kafka_refresh(rd_kafka_t *handle, rd_kafka_topic_t *topic);
 /* Asks one broker for the list of all, once. */
 rd_kafka_resp_err_t weir_kafka_count_brokers(rd_kafka_t *handle, int timeout_ms, int *count);
 rd_kafka_topic_partition_list_t *weir_kafka_list(const weir_position *positions, size_t count);

@@ -56,6 +56,11 @@ static meaning meaning_of(rd_kafka_resp_err_t code)
     return (meaning){code, WEIR_ERROR_UNAVAILABLE, ""};
 }
 
+weir_error_kind weir_kafka_kind(rd_kafka_resp_err_t code)
+{
+    return meaning_of(code).kind;
+}
+
 bool weir_kafka_fail(const weir_kafka *kafka, weir_error *err, rd_kafka_resp_err_t code,
                      const char *detail, const char *format, ...)
 {

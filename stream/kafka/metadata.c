@@ -17,6 +17,13 @@ rd_kafka_resp_err_t weir_kafka_count_brokers(rd_kafka_t *handle, int timeout_ms,
     return *count ? code : RD_KAFKA_RESP_ERR_BROKER_NOT_AVAILABLE;
 }
 
+void weir_kafka_refresh(rd_kafka_t *handle, rd_kafka_topic_t *topic)
+{
+    const rd_kafka_metadata_t *metadata;
+    if (!rd_kafka_metadata(handle, 0, topic, &metadata, 0))
+        rd_kafka_metadata_destroy(metadata);
+}
+
 static rd_kafka_resp_err_t ask_layout(rd_kafka_t *handle, const char *name, int timeout_ms,
                                       weir_kafka_layout *layout)
 {

@@ -1,4 +1,5 @@
 /* The transactional producer, and the fence. */
+#include "base/clock.h"
 #include "base/memory.h"
 #include "stream/kafka/client.h"
 
@@ -10,6 +11,7 @@ enum {
     /* Writes between two looks at delivery reports. */
     POLL_EVERY = 1024,
     GRACE_MS = 1000,
+    REFRESH_MS = 500,
     FENCE_TIMEOUT_MS = 10000,
     QUICK_INIT_MS = 3,
     SLOW_INIT_MS = 25,
@@ -127,6 +129,7 @@ static bool drain_to(kafka_producer *producer, size_t used_bytes, weir_error *er
     weir_kafka_attempt attempt = weir_kafka_attempt_start(producer->kafka, producer->timeout_ms);
     /* A flush returns early only when nothing is left. */
     int slice_ms = used_bytes ? 2 : WEIR_KAFKA_SLICE_MS;
+    int64_t refresh_ms = weir_now_ms() + REFRESH_MS;
     for (;;) {
         rd_kafka_flush(producer->handle, slice_ms);
         if (producer->failure.kind) {
@@ -139,6 +142,12 @@ static bool drain_to(kafka_producer *producer, size_t used_bytes, weir_error *er
         if (!weir_kafka_again(&attempt, RD_KAFKA_RESP_ERR__IN_PROGRESS, err))
             return false;
         slice_ms = WEIR_MIN(slice_ms + 1, WEIR_KAFKA_SLICE_MS);
+        if (weir_now_ms() < refresh_ms)
+            continue;
+        /* Otherwise librdkafka tries without end to add a deleted topic to the transaction. */
+        for (kafka_sink *sink = producer->sinks; sink; sink = sink->next)
+            weir_kafka_refresh(producer->handle, sink->topic);
+        refresh_ms = weir_now_ms() + REFRESH_MS;
     }
 }
 

@@ -14,6 +14,7 @@ struct weir_kafka_watch {
     bool started;
     weir_cancel stop;
     weir_bell bell;
+    atomic_uint topic_alarms;
     /* Guards the rest. */
     pthread_mutex_t mutex;
     /* The last trouble with a connection, and the last refused login; or empty. */
@@ -36,6 +37,11 @@ void weir_kafka_suspect(weir_kafka_watch *watch, const char *reason)
     if (reason)
         keep_text(watch, watch->reason, reason);
     weir_bell_ring(&watch->bell);
+}
+
+unsigned weir_kafka_topic_alarms(weir_kafka_watch *watch)
+{
+    return watch->topic_alarms;
 }
 
 bool weir_kafka_check_login(weir_kafka_watch *watch, weir_error *err)
@@ -93,6 +99,8 @@ static void on_error(rd_kafka_t *handle, int code, const char *text, void *opaqu
         keep_text(watch, watch->refusal, text);
     else if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN)
         weir_kafka_suspect(watch, NULL);
+    else if (weir_kafka_kind(code) != WEIR_ERROR_UNAVAILABLE)
+        watch->topic_alarms++;
 }
 
 void weir_kafka_watch_attach(weir_kafka_watch *watch, rd_kafka_conf_t *conf)

@@ -1,4 +1,5 @@
 /* Handing a record to librdkafka, and appending outside transactions. */
+#include "base/memory.h"
 #include "stream/kafka/client.h"
 
 enum { GRACE_MS = 500 };
@@ -54,7 +55,10 @@ static bool deliver(weir_kafka_attempt *attempt, const char *name, int32_t parti
     bool ok = weir_kafka_describe(attempt, handle, name, partition + 1, GRACE_MS, &layout, err);
     for (size_t i = 0; ok && i < count && !failure; i++)
         failure = weir_kafka_produce(handle, topic, partition, &records[i], &failure);
-    while (ok && !failure && rd_kafka_flush(handle, WEIR_KAFKA_SLICE_MS)) {
+    for (int slice_ms = 2; ok && !failure && rd_kafka_flush(handle, slice_ms);
+         slice_ms = WEIR_MIN(slice_ms + 2, WEIR_KAFKA_SLICE_MS)) {
+        /* A new handle asks for its producer id on hearing metadata, or else after 500 ms. */
+        weir_kafka_refresh(handle, topic);
         weir_error_set(err, WEIR_ERROR_UNAVAILABLE, "write to topic %s: no answer", name);
         ok = weir_kafka_again(attempt, RD_KAFKA_RESP_ERR__IN_PROGRESS, err);
     }
