@@ -1,7 +1,8 @@
 /* The log that a job runs on: Kafka, or its likeness in memory.
  * Each call makes one attempt, bounded to a few seconds, and gives WEIR_ERROR_UNAVAILABLE if it may
  * be tried again. A missing right or a refused setting is WEIR_ERROR_FATAL. Once the cluster's
- * weir_cancel is set, waits end within about 100 ms with WEIR_ERROR_CANCELLED.
+ * weir_cancel is set, waits end within about 100 ms with WEIR_ERROR_CANCELLED, or within
+ * two seconds if a broker is connected but hangs.
  * Threads: any. Free producers and consumers before their cluster. */
 #ifndef WEIR_STREAM_CLUSTER_H
 #define WEIR_STREAM_CLUSTER_H

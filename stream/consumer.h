@@ -10,7 +10,8 @@ typedef struct weir_consumer weir_consumer;
 typedef struct weir_feed weir_feed;
 
 typedef struct {
-    /* Bounds what is fetched ahead, with the client's own cost for each record. */
+    /* Bounds what is fetched ahead, with the client's own cost for each record. Half is left for
+     * the answer to one fetch from each broker, which is never less than one written batch. */
     size_t memory_bytes;
     /* How long the broker may hold a fetch that finds nothing. A new feed waits that long too. */
     int32_t fetch_wait_ms;
@@ -29,21 +30,23 @@ typedef struct {
     size_t count;
     /* Where the feed goes on: every committed record before this offset has been given. */
     int64_t next_offset;
-    /* The feed has reached the last stable offset. */
+    /* The feed has reached the last stable offset. Kafka tells this, and of markers at the end,
+     * only when a fetch finds nothing for the feed: up to `fetch_wait_ms` later. */
     bool at_end;
 } weir_batch;
 
 weir_consumer *weir_consumer_new(weir_cluster *cluster, const weir_consumer_options *options,
                                  weir_error *err);
-/* `offset` is a number, not a sentinel. `owner` is not NULL. */
+/* `offset` is a number, not a sentinel. `owner` is not NULL. The first feed of a topic looks it
+ * up, for some 200 ms at most; if it is missing, a read says so. */
 weir_feed *weir_feed_start(weir_consumer *consumer, const char *topic, int32_t partition,
                            int64_t offset, void *owner, weir_error *err);
 /* Drops what was fetched ahead for it. Accepts NULL. */
 void weir_feed_stop(weir_feed *feed);
 
-/* Never waits. Outages are ridden out and give no error. On an error, `batch->owner` names the
- * feed if there is one: WEIR_ERROR_GAP if its offset is out of range, NOT_FOUND if its topic is
- * gone, FATAL if its records cannot or may not be read. */
+/* Never waits for records. Outages are ridden out and give no error. On an error, `batch->owner`
+ * names the feed if there is one: WEIR_ERROR_GAP if its offset is out of range, NOT_FOUND if its
+ * topic is gone, FATAL if its records cannot or may not be read. That feed gives nothing more. */
 bool weir_consumer_read(weir_consumer *consumer, weir_batch *batch, weir_error *err);
 
 /* Stops its feeds. Accepts NULL. */

@@ -6,7 +6,7 @@
 enum {
     END_TXN_KEY = 26,
     /* librdkafka's own memory for a record, and for each header. */
-    RECORD_COST = 224,
+    RECORD_COST = 288,
     HEADER_COST = 96,
     /* Writes between two looks at delivery reports. */
     POLL_EVERY = 1024,
