@@ -1,6 +1,5 @@
 """The command line of ./dev bench."""
 import argparse
-import ctypes
 import json
 import os
 import re
@@ -11,7 +10,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 
-from bench.programs import BUILD, RESULTS
+from bench.programs import RESULTS, native
 from bench.report import Scorecard, Table
 from bench.rig import Choices, Rig
 from bench.suites import failover, instructions, latency, scaling, state, throughput
@@ -73,12 +72,9 @@ def _parse() -> tuple[list[str], Choices]:
 def _machine() -> str:
     models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
-    libraries = subprocess.run(["ldd", BUILD / "bench" / "bench-feed"], stdout=subprocess.PIPE,
-                               text=True, check=True).stdout
-    [rdkafka] = re.findall(r"librdkafka\S* => (\S+)", libraries)
-    version = ctypes.CDLL(rdkafka).rd_kafka_version().to_bytes(4)
+    version = subprocess.check_output(native("feed"), text=True).strip()
     return (f"{len(os.sched_getaffinity(0))} cores of {(models or [os.uname().machine])[0]}, "
-            f"{memory:.0f} GiB, librdkafka {'.'.join(map(str, version[:3]))}")
+            f"{memory:.0f} GiB, librdkafka {version}")
 
 
 def _run_suite(name: str, rig: Rig, machine: str) -> list[Table]:

@@ -11,7 +11,7 @@ from bench.rig import Trial
 from harness import ROOT, jars
 
 MIB = 1 << 20
-HEAP = "-XX:+UseSerialGC -Xms384m -Xmx384m -Xmn256m"
+HEAP = "-XX:+UseParallelGC -Xms192m -Xmx1g -Xmn128m"
 # The compilers' threads must last, as their time is read from them.
 JVM_OPTIONS = ("-XX:-UseDynamicNumberOfCompilerThreads", "-XX:-UsePerfData",
                "-XX:+UseTransparentHugePages", "-XX:+ExitOnOutOfMemoryError",
@@ -94,11 +94,12 @@ class Streams(Peer):
         return {
             "input": trial.input, "application.id": trial.name, "bootstrap.servers": trial.kafka,
             "state.dir": trial.folder, "processing.guarantee": "exactly_once_v2",
-            "commit.interval.ms": 100, "num.stream.threads": 1,
+            "commit.interval.ms": 100,
+            "num.stream.threads": 1 if trial.workload.app == "copy" else 2,
             "statestore.cache.max.bytes": 64 * MIB,
             "enable.transactional.statestores": "false",
             "rocksdb.config.setter": "StreamsPeer$PointLookups",
-            "buffered.records.per.partition": 100_000, "max.task.idle.ms": -1,
+            "buffered.records.per.partition": 4000, "max.task.idle.ms": -1,
             "enable.metrics.push": "false", "metric.reporters": "",
             # A static member that restarts does not wait for its old session to end.
             "main.consumer.group.instance.id": trial.name,

@@ -1,6 +1,6 @@
 /* Writes the records from index `first` on: `records` of them, or fewer if SIGTERM comes. Prints
  * the index after the last. `keys=0` gives the book, and `rate=0` full speed. With `topic=-` it
- * prints the records instead, a line each. */
+ * prints the records instead, a line each. Without arguments it prints librdkafka's version. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -74,7 +74,10 @@ static void publish(generator *from, uint64_t first, uint64_t end, char **argume
 
 int main(int argc, char **argv)
 {
-    (void)argc;
+    if (argc == 1) {
+        puts(rd_kafka_version_str());
+        return 0;
+    }
     generator from = {.keys = (uint32_t)weir_bench_number(argv, "keys")};
     if (from.keys == 0)
         from.book = weir_book_new();

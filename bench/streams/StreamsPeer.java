@@ -14,6 +14,7 @@ import org.apache.kafka.streams.state.KeyValueStore;
 import org.apache.kafka.streams.state.RocksDBConfigSetter;
 import org.rocksdb.BlockBasedTableConfig;
 import org.rocksdb.CompressionType;
+import org.rocksdb.DataBlockIndexType;
 import org.rocksdb.Options;
 
 /** The benchmark's apps on Kafka Streams. Keys and values stay bytes, so that no serde copies. */
@@ -73,14 +74,11 @@ public final class StreamsPeer {
         @Override
         public void setConfig(String store, Options options, Map<String, Object> settings) {
             var table = (BlockBasedTableConfig) options.tableFormatConfig();
-            table.setDataBlockIndexType(org.rocksdb.DataBlockIndexType.kDataBlockBinaryAndHash);
+            table.setDataBlockIndexType(DataBlockIndexType.kDataBlockBinaryAndHash);
             options.setTableFormatConfig(table);
             options.setCompressionType(CompressionType.NO_COMPRESSION);
             options.setMemtablePrefixBloomSizeRatio(0.05);
             options.setMemtableWholeKeyFiltering(true);
-            // A hot key then takes one entry in the memtable, however often it is written.
-            options.setAllowConcurrentMemtableWrite(false);
-            options.setInplaceUpdateSupport(Boolean.getBoolean("inplace") || "true".equals(settings.get("inplace")));
         }
 
         @Override

@@ -14,6 +14,14 @@ from bench.workloads import WORKLOADS, Workload
 
 ENGINES: dict[str, type[Engine]] = {"weir": Weir, "streams": Streams, "samza": Samza,
                                     "ceiling": Ceiling}
+# Some seconds of work for each engine. A shorter input is the start of a longer one.
+RECORDS = {
+    "copy": {"weir": 5_000_000, "streams": 5_000_000, "samza": 2_000_000, "ceiling": 5_000_000},
+    "count-10k": {"weir": 12_000_000, "streams": 5_000_000, "samza": 5_000_000,
+                  "ceiling": 12_000_000},
+    "count-1m": {"weir": 6_000_000, "streams": 1_500_000, "samza": 1_500_000, "ceiling": 6_000_000},
+    "wordcount": {"weir": 4_000_000, "streams": 200_000, "samza": 1_000_000},
+}
 TIMES_STREAMS = {"copy": 2, "count-10k": 8, "count-1m": 5, "wordcount": 20}
 SHARE_OF_CEILING = {"copy": 0.85, "count-10k": 0.85}
 SHARE_OF_STREAMS_MEMORY = 1 / 3
@@ -41,8 +49,8 @@ def _measure(rig: Rig, workload: Workload) -> dict[str, Result]:
         engines = [stack.enter_context(ENGINES[name](rig, name))
                    for name in rig.choices.pick_engines(*ENGINES)
                    if workload.app in ENGINES[name].apps]
-        sizes = {engine: rig.choices.scaled(workload.peer_records if engine.on_jvm
-                                            else workload.records) for engine in engines}
+        sizes = {engine: rig.choices.scaled(RECORDS[workload.name][engine.name])
+                 for engine in engines}
         topics = {size: stack.enter_context(rig.input(workload, size))
                   for size in set(sizes.values())}
 
