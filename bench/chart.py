@@ -4,7 +4,7 @@ from html import escape
 
 from bench.report import Figure
 
-WIDTH, MARGIN, LABEL_WIDTH, BAR_WIDTH = 760, 20, 170, 400
+WIDTH, MARGIN, LABEL_WIDTH, BAR_WIDTH = 820, 20, 170, 400
 ROW, BAR, HEADING = 22, 16, 34
 INK, MUTED, WEIR, OTHER = "#1f2328", "#59636e", "#0969da", "#afb8c1"
 NAMES = {"streams": "Kafka Streams", "samza": "Samza (at least once)",

@@ -80,12 +80,18 @@ class LiveJob:
             # A processor's own failure says more than the checker's.
             self.job.check_alive()
 
+    def _settle(self) -> None:
+        """Ends with output in every partition, so that no silence is charged to two events."""
+        wait_until_even(self.job, self.tasks)
+        self._checker.wait_for_flow()
+        time.sleep(SETTLE_SECONDS)
+        self._checker.wait_for_flow()
+
     @contextmanager
     def load(self) -> Iterator[None]:
         """Feeds meanwhile, and audits the whole output afterwards."""
         with self._trial.feeder(self._fed, rate=RATE) as feeder:
-            wait_until_even(self.job, self.tasks)
-            time.sleep(SETTLE_SECONDS)
+            self._settle()
             yield
             self._fed = feeder.stop()
         self._output = self.verify()
@@ -96,13 +102,11 @@ class LiveJob:
         before = _starts(self.job)
         event = Event(time.time())
         yield event
-        wait_until_even(self.job, self.tasks)
-        time.sleep(SETTLE_SECONDS)
+        self._settle()
         event.end = time.time()
         event.moved = set(_starts(self.job) - before)
         event.stayed = set(range(self.tasks)) - event.moved
-        # A silence that outlasts the event would be charged to the next one too.
-        time.sleep(SETTLE_SECONDS / 2)
+        self._checker.wait_for_flow()
 
     def gap(self, event: Event, partitions: set[int] | None = None) -> float:
         """The longest during an event of the last load, in `partitions` or else in any."""

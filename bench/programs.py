@@ -101,6 +101,11 @@ class Checker(Child):
                                 keys=workload.keys, partitions=workload.partitions,
                                 patience_ms=60_000), folder / "checker.log")
 
+    def wait_for_flow(self) -> None:
+        """Until each partition has given another record."""
+        self.tell("flow")
+        self.hear()
+
     def verify(self, records: int) -> Output:
         """Waits until the output is exactly that of so many records. Tells of the part that came
         since the last call."""

@@ -1,6 +1,7 @@
 /* Reads an app's output, read_committed, and audits it. Each line on stdin is the number of input
  * records so far. Once the output is exactly theirs, it answers with a line of JSON about what came
- * since the last answer. It exits 1 if the output is wrong, or stays short for `patience_ms`. */
+ * since the last answer. It exits 1 if the output is wrong, or stays short for `patience_ms`.
+ * The line `flow` is answered once each partition has given another record. */
 #include <jansson.h>
 #include <poll.h>
 #include <stdio.h>
@@ -114,6 +115,20 @@ static void settle(checker *self, uint64_t records, int64_t patience_ms)
     answer(&self->seen);
 }
 
+static void await_flow(checker *self, int64_t patience_ms)
+{
+    int64_t asked_ms = weir_wall_ms();
+    for (int32_t p = 0; p < self->partition_count; p++) {
+        while (self->partitions[p].arrival_ms <= asked_ms) {
+            if (weir_wall_ms() - asked_ms > patience_ms)
+                weir_bench_die("partition %d of the output has stopped", p);
+            read_batch(self);
+        }
+    }
+    puts("flowing");
+    fflush(stdout);
+}
+
 int main(int argc, char **argv)
 {
     (void)argc;
@@ -136,6 +151,9 @@ int main(int argc, char **argv)
         char line[32];
         if (!fgets(line, sizeof line, stdin))
             _Exit(0);
-        settle(self, strtoull(line, NULL, 10), patience_ms);
+        if (strcmp(line, "flow\n") == 0)
+            await_flow(self, patience_ms);
+        else
+            settle(self, strtoull(line, NULL, 10), patience_ms);
     }
 }

@@ -1,4 +1,4 @@
-"""Instructions per record through `weir local`, by callgrind: a figure that noise cannot move."""
+"""Instructions per record through `weir local`, by callgrind: a figure for noisy machines."""
 import json
 import re
 import subprocess
@@ -10,35 +10,45 @@ from bench.rig import Rig
 from bench.workloads import COPY, COUNT_10K, WORDCOUNT, Workload
 from harness import ROOT
 from harness.job import WEIR
-from harness.process import Process
+from harness.process import HarnessError, Process
 
 BASELINE = ROOT / "bench" / "instructions.json"
 TOLERANCE = 1.03
 # Twice the book, and enough to meet every key.
 RECORDS = 24_000
-# How many commits a slowed-down run makes is a matter of chance, so it makes only the last.
-SETTINGS = {"task.commit.ms": 60_000, "job.container.thread.pool.size": 1}
+# Only the loop over records is counted, because polls and commits follow the clock.
+HOT_LOOP = "weir_task_process"
+# Long enough for the slowed-down loop to end before the first commit.
+SETTINGS = {"task.commit.ms": 4000, "job.container.thread.pool.size": 1}
 
 
-def _instructions(rig: Rig, workload: Workload, records: int) -> int:
-    lines, profile = rig.folder / "lines.txt", rig.folder / "callgrind.out"
+def _start(rig: Rig, workload: Workload, records: int) -> Process:
+    lines = rig.folder / f"{workload.name}-{records}.txt"
     with lines.open("wb") as file:
         subprocess.run(native("feed", topic="-", keys=workload.keys, first=0, records=records),
                        stdout=file, check=True)
-    process = Process(["valgrind", "--quiet", "--tool=callgrind", f"--callgrind-out-file={profile}",
-                       WEIR, "local", workload.app, lines,
-                       *(f"{key}={value}" for key, value in SETTINGS.items())],
-                      rig.folder / "callgrind.log")
+    process = Process(["valgrind", "--quiet", "--tool=callgrind", f"--toggle-collect={HOT_LOOP}*",
+                       f"--callgrind-out-file={lines.with_suffix('.profile')}", WEIR, "local",
+                       workload.app, lines, *(f"{key}={text}" for key, text in SETTINGS.items())],
+                      lines.with_suffix(".log"))
+    rig.callback(process.kill)
+    return process
+
+
+def _instructions(process: Process) -> int:
     if code := process.wait():
         raise process.failure(f"exited with {code}")
-    [total] = re.findall(r"^summary: (\d+)", profile.read_text(), re.MULTILINE)
-    return int(total)
+    profile = process.log_path.with_suffix(".profile").read_text()
+    [total] = map(int, re.findall(r"^totals: (\d+)", profile, re.MULTILINE))
+    if not total:
+        raise HarnessError(f"{HOT_LOOP} was inlined or renamed; see HOT_LOOP in {__file__}")
+    return total
 
 
 def _per_record(rig: Rig, workload: Workload) -> float:
-    """A difference of two runs, which leaves out the start, new keys and the end."""
-    return (_instructions(rig, workload, 3 * RECORDS)
-            - _instructions(rig, workload, RECORDS)) / (2 * RECORDS)
+    """A difference of two runs, which leaves out what a new key costs."""
+    short, long = _start(rig, workload, RECORDS), _start(rig, workload, 2 * RECORDS)
+    return (_instructions(long) - _instructions(short)) / RECORDS
 
 
 def run(rig: Rig) -> Iterator[Table]:
