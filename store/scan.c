@@ -203,8 +203,11 @@ bool weir_kv_next(weir_kv_cursor *cursor, weir_bytes *key, weir_bytes *value, we
         if (cursor->disk == DISK_UNREAD && !read_disk(cursor, err))
             return weir_kv_failed(cursor->kv, err);
         item = take_next(cursor);
-        if (!item.key.data)
+        if (!item.key.data) {
+            /* It stays at its end, whatever is added. */
+            set_span_end(&cursor->rest, weir_text(""));
             return true;
+        }
         /* The least key that is greater. */
         copy_to(&cursor->rest.from, item.key);
         *weir_buffer_extend(&cursor->rest.from, 1) = 0;
