@@ -75,6 +75,7 @@ void weir_disk_end_walk(weir_disk *disk)
         rocksdb_pinnableslice_destroy(disk->found);
     disk->walk = NULL;
     disk->found = NULL;
+    rocksdb_readoptions_set_fill_cache(disk->walk_options, true);
 }
 
 static void close_db(weir_disk *disk)
@@ -88,11 +89,8 @@ static void close_db(weir_disk *disk)
 
 static bool open_db(weir_disk *disk, const rocksdb_options_t *options, weir_error *err)
 {
-    if (!step(disk, "open", err))
-        return false;
-    char *status = NULL;
-    disk->db = rocksdb_open(options, disk->folder, &status);
-    return weir_rocks_ok(status, err);
+    disk->db = step(disk, "open", err) ? weir_rocks_open(options, disk->folder, err) : NULL;
+    return disk->db != NULL;
 }
 
 static bool read_stored(weir_disk *disk, weir_bytes key, weir_bytes *stored, weir_error *err)
@@ -362,6 +360,13 @@ bool weir_disk_seek(weir_disk *disk, weir_bytes from, weir_bytes to, weir_item *
     const char *start = encode_key(&disk->key, from);
     rocksdb_iter_seek(disk->walk, start, disk->key.size);
     return current_item(disk, passed, item, err);
+}
+
+bool weir_disk_seek_once(weir_disk *disk, weir_bytes from, weir_item *item, weir_error *err)
+{
+    weir_disk_end_walk(disk);
+    rocksdb_readoptions_set_fill_cache(disk->walk_options, false);
+    return weir_disk_seek(disk, from, (weir_bytes){0}, item, err);
 }
 
 bool weir_disk_next(weir_disk *disk, weir_item *item, weir_error *err)

@@ -48,6 +48,8 @@ bool weir_disk_get(weir_disk *disk, weir_bytes key, weir_item *item, weir_error 
 /* Starts the disk's one walk, over the keys from `from` up to `to`, which may be null. */
 bool weir_disk_seek(weir_disk *disk, weir_bytes from, weir_bytes to, weir_item *item,
                     weir_error *err);
+/* The same, to the end, for what will not be read again soon. End this walk before the next. */
+bool weir_disk_seek_once(weir_disk *disk, weir_bytes from, weir_item *item, weir_error *err);
 bool weir_disk_next(weir_disk *disk, weir_item *item, weir_error *err);
 /* Ends the walk, which keeps obsolete files from being deleted. A save does so too. */
 void weir_disk_end_walk(weir_disk *disk);

@@ -47,8 +47,7 @@ static bool visit_disk(weir_kv *kv, size_t visits, weir_error *err)
 {
     weir_expiry *expiry = &kv->expiry;
     weir_item item;
-    if (!weir_disk_seek(kv->disk, weir_buffer_bytes(&expiry->next_key), (weir_bytes){0}, &item,
-                        err))
+    if (!weir_disk_seek_once(kv->disk, weir_buffer_bytes(&expiry->next_key), &item, err))
         return weir_kv_failed(kv, err);
     for (; visits && item.key.data; visits--)
         if (!visit_item(kv, &item, err) || !weir_disk_next(kv->disk, &item, err))

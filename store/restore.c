@@ -56,7 +56,7 @@ static bool preload(weir_kv *kv, weir_error *err)
     if (kv->complete || weir_disk_size(kv->disk) > GREATEST_PRELOAD_BYTES)
         return true;
     weir_item item;
-    bool ok = weir_disk_seek(kv->disk, (weir_bytes){0}, (weir_bytes){0}, &item, err);
+    bool ok = weir_disk_seek_once(kv->disk, (weir_bytes){0}, &item, err);
     while (ok && item.key.data && has_room_to_preload(kv)) {
         weir_kv_assign(kv, item.key, item.value, item.time_ms);
         ok = weir_disk_next(kv->disk, &item, err);

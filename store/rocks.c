@@ -1,16 +1,20 @@
 #include "store/rocks.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 
 enum {
     COMPACTION_THREADS = 2,
-    BLOOM_BITS_PER_KEY = 10,
+    BLOOM_BITS_PER_KEY = 8,
     /* The least that RocksDB accepts; ten of them are for table files. */
     OPEN_FILES = 20,
-    WARN_LEVEL = 2,
+    /* The log level at which nothing is written once a database is open. */
+    HEADER_LEVEL = 5,
     CACHE_SHARD_BITS = 3,
+    SPACE_TO_OPEN = 1 << 20,
 };
 
 /* Index and filters are cut into blocks that live in the shared cache, so that they too are within
@@ -58,9 +62,8 @@ static void set_small_footprint(rocksdb_options_t *options)
     rocksdb_options_set_manifest_preallocation_size(options, 64 * WEIR_KIB);
     rocksdb_options_set_max_manifest_file_size(options, WEIR_MIB);
     rocksdb_options_set_writable_file_max_buffer_size(options, 64 * WEIR_KIB);
-    rocksdb_options_set_info_log_level(options, WARN_LEVEL);
-    rocksdb_options_set_max_log_file_size(options, 256 * WEIR_KIB);
-    rocksdb_options_set_keep_log_file_num(options, 2);
+    rocksdb_options_set_info_log_level(options, HEADER_LEVEL);
+    rocksdb_options_set_keep_log_file_num(options, 1);
     rocksdb_options_set_stats_dump_period_sec(options, 0);
     rocksdb_options_set_stats_persist_period_sec(options, 0);
 }
@@ -134,4 +137,30 @@ bool weir_rocks_ok(char *status, weir_error *err)
     weir_error_set(err, kind_of(status), "%s", status);
     rocksdb_free(status);
     return false;
+}
+
+static bool check_space(const char *folder, weir_error *err)
+{
+    char *path = weir_format("%s/weir-probe", folder);
+    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    int code = file < 0 ? errno : posix_fallocate(file, 0, SPACE_TO_OPEN);
+    if (file >= 0) {
+        unlink(path);
+        close(file);
+    }
+    free(path);
+    char reason[128];
+    const char *text = strerror_r(code, reason, sizeof reason);
+    return code == 0 || weir_error_set(err, kind_of(text), "%s", text);
+}
+
+/* A RocksDB with assertions, as Debian's is, aborts if it writes to its LOG file after a write to
+ * it failed, and the C API cannot turn that file off. Hence HEADER_LEVEL, and the check. */
+rocksdb_t *weir_rocks_open(const rocksdb_options_t *options, const char *folder, weir_error *err)
+{
+    if (!check_space(folder, err))
+        return NULL;
+    char *status = NULL;
+    rocksdb_t *db = rocksdb_open(options, folder, &status);
+    return weir_rocks_ok(status, err) ? db : NULL;
 }

@@ -22,6 +22,8 @@ typedef struct weir_rocks {
 
 weir_rocks *weir_rocks_new(size_t block_cache_bytes);
 void weir_rocks_free(weir_rocks *rocks);
+/* The folder exists. */
+rocksdb_t *weir_rocks_open(const rocksdb_options_t *options, const char *folder, weir_error *err);
 
 /* True if `status`, from a RocksDB call, is NULL. Otherwise frees it, and sets `err`: DISK_FULL,
  * FAILED if the system refused, and DAMAGED for all else. */

@@ -9,9 +9,11 @@
 
 #define TASK_PREFIX "task-"
 
-/* Rule 11. A third of the budget is RocksDB's block cache. The caches get the rest, less what
- * compactions and saves take while they run, and what each open database takes. */
-#define BLOCK_CACHE_PART 3
+/* Rule 11. The block cache is charged far above its capacity: its blocks come and go on several
+ * threads, and malloc keeps the gaps. The caches get the rest, less what compactions and saves take
+ * while they run, and what each open database takes. */
+#define BLOCK_CACHE_PERCENT 27
+#define REST_PERCENT 55
 #define WORKING_BYTES (12 * WEIR_MIB)
 #define DATABASE_BYTES (192 * WEIR_KIB)
 #define LEAST_CACHE_BYTES (256 * WEIR_KIB)
@@ -19,7 +21,7 @@
 size_t weir_storage_least_memory(size_t open_stores)
 {
     size_t rest = WORKING_BYTES + open_stores * (DATABASE_BYTES + LEAST_CACHE_BYTES);
-    return rest / (BLOCK_CACHE_PART - 1) * BLOCK_CACHE_PART;
+    return (rest / REST_PERCENT + 1) * 100;
 }
 
 size_t weir_storage_cache_budget(const weir_storage *storage)
@@ -36,11 +38,10 @@ weir_storage *weir_storage_new(const weir_storage_options *options, weir_error *
                           options->folder);
         return NULL;
     }
-    size_t block_cache = options->memory_bytes / BLOCK_CACHE_PART;
-    size_t rest = options->memory_bytes - block_cache;
+    size_t rest = options->memory_bytes / 100 * REST_PERCENT;
     weir_storage *storage = weir_alloc(1, sizeof *storage);
     storage->options = *options;
-    storage->rocks = weir_rocks_new(block_cache);
+    storage->rocks = weir_rocks_new(options->memory_bytes / 100 * BLOCK_CACHE_PERCENT);
     storage->stores_budget = rest - WEIR_MIN(rest, WORKING_BYTES);
     return storage;
 }

@@ -28,7 +28,7 @@ static void start_cluster(store_rig *rig)
     new_producer(rig);
 }
 
-store_rig *rig_new(void)
+store_rig *store_rig_new(void)
 {
     store_rig *rig = weir_alloc(1, sizeof *rig);
     start_cluster(rig);
@@ -38,13 +38,13 @@ store_rig *rig_new(void)
     rig->storage_options =
         (weir_storage_options){rig->folder, {RIG_LIFE}, weir_storage_least_memory(1), &rig->logger};
     rig->options = (weir_kv_options){"things", RIG_CHANGELOG, 3, 0, RIG_DAY_MS};
-    rig_restart(rig);
+    store_rig_restart(rig);
     return rig;
 }
 
-void rig_free(store_rig *rig)
+void store_rig_free(store_rig *rig)
 {
-    rig_close(rig);
+    store_rig_close(rig);
     weir_producer_free(rig->producer);
     weir_consumer_free(rig->consumer);
     weir_cluster_free(rig->cluster);
@@ -57,19 +57,19 @@ void rig_free(store_rig *rig)
     free(rig);
 }
 
-int rig_setup(void **state)
+int store_rig_setup(void **state)
 {
-    *state = rig_new();
+    *state = store_rig_new();
     return 0;
 }
 
-int rig_teardown(void **state)
+int store_rig_teardown(void **state)
 {
-    rig_free(*state);
+    store_rig_free(*state);
     return 0;
 }
 
-void rig_close(store_rig *rig)
+void store_rig_close(store_rig *rig)
 {
     weir_kv_close(rig->kv);
     if (rig->storage)
@@ -79,9 +79,9 @@ void rig_close(store_rig *rig)
     rig->storage = NULL;
 }
 
-bool rig_open(store_rig *rig, weir_error *err)
+bool store_rig_open(store_rig *rig, weir_error *err)
 {
-    rig_close(rig);
+    store_rig_close(rig);
     rig->storage = weir_storage_new(&rig->storage_options, err);
     if (!rig->storage)
         return false;
@@ -90,7 +90,7 @@ bool rig_open(store_rig *rig, weir_error *err)
     return rig->kv != NULL;
 }
 
-int64_t rig_changelog_end(store_rig *rig)
+int64_t store_rig_changelog_end(store_rig *rig)
 {
     weir_bounds bounds;
     assert_ok(weir_cluster_bounds(rig->cluster, RIG_CHANGELOG, (int32_t)rig->options.task, &bounds,
@@ -99,56 +99,57 @@ int64_t rig_changelog_end(store_rig *rig)
     return bounds.high;
 }
 
-bool rig_restore(store_rig *rig, weir_error *err)
+bool store_rig_restore(store_rig *rig, weir_error *err)
 {
-    weir_kv_restore_options options = {.consumer = rig->consumer, .target = rig_changelog_end(rig)};
+    weir_kv_restore_options options = {.consumer = rig->consumer,
+                                       .target = store_rig_changelog_end(rig)};
     if (!weir_kv_restore(rig->kv, &options, err))
         return false;
     assert_int_equal(weir_kv_position(rig->kv), options.target);
     return true;
 }
 
-void rig_restart(store_rig *rig)
+void store_rig_restart(store_rig *rig)
 {
-    assert_ok(rig_open(rig, &rig->err) && rig_restore(rig, &rig->err), &rig->err);
+    assert_ok(store_rig_open(rig, &rig->err) && store_rig_restore(rig, &rig->err), &rig->err);
 }
 
-void rig_commit_at(store_rig *rig, int64_t began_wall_ms)
+void store_rig_commit_at(store_rig *rig, int64_t began_wall_ms)
 {
     assert_ok(weir_kv_write_changes(rig->kv, rig->sink, &rig->err), &rig->err);
     int64_t promised = weir_kv_position(rig->kv);
     assert_ok(weir_producer_commit(rig->producer, &rig->err), &rig->err);
     weir_kv_committed(rig->kv, weir_sink_reached(rig->sink, (int32_t)rig->options.task),
                       began_wall_ms);
-    assert_in_range(weir_kv_position(rig->kv), promised, rig_changelog_end(rig));
+    assert_in_range(weir_kv_position(rig->kv), promised, store_rig_changelog_end(rig));
     assert_false(weir_kv_has_changes(rig->kv));
 }
 
-void rig_commit(store_rig *rig)
+void store_rig_commit(store_rig *rig)
 {
-    rig_commit_at(rig, weir_wall_ms());
+    store_rig_commit_at(rig, weir_wall_ms());
 }
 
-void rig_abort(store_rig *rig)
+void store_rig_abort(store_rig *rig)
 {
     assert_ok(weir_kv_write_changes(rig->kv, rig->sink, &rig->err), &rig->err);
     assert_ok(weir_cluster_fence(rig->cluster, rig->transactional_id, &rig->err), &rig->err);
     new_producer(rig);
 }
 
-void rig_save(store_rig *rig)
+void store_rig_save(store_rig *rig)
 {
     assert_ok(weir_kv_save(rig->kv, &rig->err), &rig->err);
 }
 
-void rig_evict_all(store_rig *rig)
+void store_rig_evict_all(store_rig *rig)
 {
-    rig_commit(rig);
-    rig_save(rig);
+    store_rig_commit(rig);
+    store_rig_save(rig);
     /* As if other stores had taken all the memory: then the restore preloads nothing. */
     weir_kv_rollback(rig->kv);
     rig->storage->cache_bytes += rig->storage_options.memory_bytes;
-    assert_ok(rig_restore(rig, &rig->err), &rig->err);
+    assert_ok(store_rig_restore(rig, &rig->err), &rig->err);
     rig->storage->cache_bytes -= rig->storage_options.memory_bytes;
 }
 
@@ -157,12 +158,12 @@ static weir_bytes text_or_null(const char *text)
     return text ? weir_text(text) : (weir_bytes){0};
 }
 
-void rig_put(store_rig *rig, const char *key, const char *value)
+void store_rig_put(store_rig *rig, const char *key, const char *value)
 {
     assert_ok(weir_kv_put(rig->kv, weir_text(key), text_or_null(value), &rig->err), &rig->err);
 }
 
-void rig_expect(store_rig *rig, const char *key, const char *value)
+void store_rig_expect(store_rig *rig, const char *key, const char *value)
 {
     weir_bytes found;
     assert_ok(weir_kv_get(rig->kv, weir_text(key), &found, &rig->err), &rig->err);
@@ -172,7 +173,7 @@ void rig_expect(store_rig *rig, const char *key, const char *value)
         assert_null(found.data);
 }
 
-void rig_expect_scan(store_rig *rig, const char *from, const char *to, const char *expected)
+void store_rig_expect_scan(store_rig *rig, const char *from, const char *to, const char *expected)
 {
     weir_buffer seen = {0};
     weir_kv_cursor *cursor = weir_kv_scan(rig->kv, text_or_null(from), text_or_null(to));
@@ -192,27 +193,27 @@ void rig_expect_scan(store_rig *rig, const char *from, const char *to, const cha
     weir_buffer_free(&seen);
 }
 
-bool rig_logged(store_rig *rig, const char *part)
+bool store_rig_logged(store_rig *rig, const char *part)
 {
     fflush(rig->logger.file);
     return strstr(rig->log, part) != NULL;
 }
 
-rig_pair rig_pair_of(unsigned number, unsigned round)
+store_rig_pair store_rig_pair_of(unsigned number, unsigned round)
 {
-    rig_pair pair;
+    store_rig_pair pair;
     snprintf(pair.key, sizeof pair.key, "key%08u", number);
     snprintf(pair.value, sizeof pair.value, "%050u%050u", number, round);
     return pair;
 }
 
-void rig_fill(store_rig *rig, unsigned count, unsigned round)
+void store_rig_fill(store_rig *rig, unsigned count, unsigned round)
 {
     for (unsigned i = 0; i < count; i++) {
-        rig_pair pair = rig_pair_of(i, round);
-        rig_put(rig, pair.key, pair.value);
+        store_rig_pair pair = store_rig_pair_of(i, round);
+        store_rig_put(rig, pair.key, pair.value);
     }
-    rig_commit(rig);
+    store_rig_commit(rig);
 }
 
 static bool verify_scan(weir_kv_cursor *cursor, unsigned count, unsigned round, weir_error *err)
@@ -220,7 +221,7 @@ static bool verify_scan(weir_kv_cursor *cursor, unsigned count, unsigned round, 
     weir_bytes key;
     weir_bytes value;
     for (unsigned i = 0; i < count; i++) {
-        rig_pair pair = rig_pair_of(i, round);
+        store_rig_pair pair = store_rig_pair_of(i, round);
         if (!weir_kv_next(cursor, &key, &value, err))
             return false;
         assert_text(key, pair.key);
@@ -232,13 +233,13 @@ static bool verify_scan(weir_kv_cursor *cursor, unsigned count, unsigned round, 
     return true;
 }
 
-bool rig_verify(store_rig *rig, unsigned count, unsigned round, weir_error *err)
+bool store_rig_verify(store_rig *rig, unsigned count, unsigned round, weir_error *err)
 {
     weir_kv_cursor *cursor = weir_kv_scan(rig->kv, (weir_bytes){0}, (weir_bytes){0});
     bool ok = verify_scan(cursor, count, round, err);
     weir_kv_cursor_close(cursor);
     for (unsigned i = 0; ok && i < count; i++) {
-        rig_pair pair = rig_pair_of(i, round);
+        store_rig_pair pair = store_rig_pair_of(i, round);
         weir_bytes value;
         ok = weir_kv_get(rig->kv, weir_text(pair.key), &value, err);
         if (ok)

@@ -36,27 +36,27 @@ static void recover(store_rig *rig, disk_fault *fault)
     assert_error(&rig->err, fault->kind, "store things");
     fault->nth = 0;
     if (fault->crashes || !rig->kv) {
-        rig_restart(rig);
+        store_rig_restart(rig);
         return;
     }
     if (fault->kind == WEIR_ERROR_DAMAGED)
         weir_kv_rollback(rig->kv);
-    assert_ok(rig_restore(rig, &rig->err), &rig->err);
+    assert_ok(store_rig_restore(rig, &rig->err), &rig->err);
 }
 
 /* Two saves, the first of which makes the database; then a restore that has to save too. */
 static void save_and_restore(store_rig *rig, disk_fault *fault)
 {
-    rig_put(rig, "doomed", "1");
-    rig_fill(rig, 20, 0);
+    store_rig_put(rig, "doomed", "1");
+    store_rig_fill(rig, 20, 0);
     if (!weir_kv_save(rig->kv, &rig->err))
         recover(rig, fault);
-    rig_put(rig, "doomed", NULL);
-    rig_fill(rig, 30, 1);
+    store_rig_put(rig, "doomed", NULL);
+    store_rig_fill(rig, 30, 1);
     if (!weir_kv_save(rig->kv, &rig->err))
         recover(rig, fault);
-    rig_fill(rig, KEYS / 2, 2);
-    if (!rig_open(rig, &rig->err) || !rig_restore(rig, &rig->err))
+    store_rig_fill(rig, KEYS / 2, 2);
+    if (!store_rig_open(rig, &rig->err) || !store_rig_restore(rig, &rig->err))
         recover(rig, fault);
 }
 
@@ -64,17 +64,17 @@ static void sweep(weir_error_kind kind, bool crashes)
 {
     for (size_t nth = 1;; nth++) {
         disk_fault fault = {kind, crashes, nth, 0};
-        store_rig *rig = rig_new();
+        store_rig *rig = store_rig_new();
         rig->faults = (weir_disk_faults){fail_nth_step, &fault};
-        rig_restart(rig);
+        store_rig_restart(rig);
         save_and_restore(rig, &fault);
         bool fired = fault.steps >= nth;
         fault.nth = 0;
-        assert_ok(rig_verify(rig, KEYS / 2, 2, &rig->err), &rig->err);
+        assert_ok(store_rig_verify(rig, KEYS / 2, 2, &rig->err), &rig->err);
         /* Only a first save that never finished may cost what was on disk (rule 9). */
         if (kind != WEIR_ERROR_DAMAGED && nth > 8)
-            assert_false(rig_logged(rig, "rebuilt"));
-        rig_free(rig);
+            assert_false(store_rig_logged(rig, "rebuilt"));
+        store_rig_free(rig);
         if (!fired) {
             assert_true(nth > 20);
             return;
@@ -104,18 +104,18 @@ static void test_a_delete_reaches_a_save_that_only_seemed_to_fail(void **state)
 {
     store_rig *rig = *state;
     disk_fault fault = {.kind = WEIR_ERROR_DISK_FULL};
-    rig_put(rig, "a", "1");
-    rig_commit(rig);
-    rig_save(rig);
+    store_rig_put(rig, "a", "1");
+    store_rig_commit(rig);
+    store_rig_save(rig);
     rig->storage->faults = (weir_disk_faults){fail_nth_step, &fault};
     fault.nth = 5;
-    rig_put(rig, "b", "2");
-    rig_commit(rig);
+    store_rig_put(rig, "b", "2");
+    store_rig_commit(rig);
     assert_false(weir_kv_save(rig->kv, &rig->err));
     assert_error(&rig->err, WEIR_ERROR_DISK_FULL, "ingested failed");
-    rig_put(rig, "b", NULL);
-    rig_evict_all(rig);
-    rig_expect_scan(rig, NULL, NULL, "a=1 ");
+    store_rig_put(rig, "b", NULL);
+    store_rig_evict_all(rig);
+    store_rig_expect_scan(rig, NULL, NULL, "a=1 ");
 }
 
 typedef enum { REMOVED, EMPTIED, HALVED, CLIPPED, SPOILT_EARLY, SPOILT_LATE, HARM_COUNT } harm;
@@ -157,34 +157,34 @@ static void rebuild(store_rig *rig)
     assert_error(&rig->err, WEIR_ERROR_DAMAGED, rig->store_folder);
     weir_kv_rollback(rig->kv);
     assert_int_equal(weir_kv_position(rig->kv), 0);
-    assert_ok(rig_restore(rig, &rig->err), &rig->err);
+    assert_ok(store_rig_restore(rig, &rig->err), &rig->err);
 }
 
-static store_rig *rig_with_two_saves(void)
+static store_rig *store_rig_with_two_saves(void)
 {
-    store_rig *rig = rig_new();
-    rig_put(rig, "doomed", "1");
-    rig_fill(rig, KEYS, 0);
-    rig_save(rig);
-    rig_put(rig, "doomed", NULL);
-    rig_fill(rig, KEYS, 1);
-    rig_evict_all(rig);
+    store_rig *rig = store_rig_new();
+    store_rig_put(rig, "doomed", "1");
+    store_rig_fill(rig, KEYS, 0);
+    store_rig_save(rig);
+    store_rig_put(rig, "doomed", NULL);
+    store_rig_fill(rig, KEYS, 1);
+    store_rig_evict_all(rig);
     return rig;
 }
 
 static bool survives(const char *pattern, size_t nth, harm kind, bool while_open)
 {
-    store_rig *rig = rig_with_two_saves();
+    store_rig *rig = store_rig_with_two_saves();
     if (!while_open)
-        rig_close(rig);
+        store_rig_close(rig);
     bool found = harm_nth_file(rig, pattern, nth, kind);
     if (!while_open)
-        rig_restart(rig);
-    if (!rig_verify(rig, KEYS, 1, &rig->err)) {
+        store_rig_restart(rig);
+    if (!store_rig_verify(rig, KEYS, 1, &rig->err)) {
         rebuild(rig);
-        assert_ok(rig_verify(rig, KEYS, 1, &rig->err), &rig->err);
+        assert_ok(store_rig_verify(rig, KEYS, 1, &rig->err), &rig->err);
     }
-    rig_free(rig);
+    store_rig_free(rig);
     return found;
 }
 
@@ -205,69 +205,69 @@ static void test_damaged_files_never_give_a_wrong_answer(void **state)
 static void test_damage_met_by_a_get_is_not_taken_for_absence(void **state)
 {
     (void)state;
-    store_rig *rig = rig_with_two_saves();
+    store_rig *rig = store_rig_with_two_saves();
     assert_true(harm_nth_file(rig, "*.sst", 1, SPOILT_EARLY));
     bool ok = true;
     for (unsigned i = 0; ok && i < KEYS; i++) {
         weir_bytes value;
-        rig_pair pair = rig_pair_of(i, 1);
+        store_rig_pair pair = store_rig_pair_of(i, 1);
         ok = weir_kv_get(rig->kv, weir_text(pair.key), &value, &rig->err);
         if (ok)
             assert_text(value, pair.value);
     }
     assert_false(ok);
     rebuild(rig);
-    assert_ok(rig_verify(rig, KEYS, 1, &rig->err), &rig->err);
-    rig_free(rig);
+    assert_ok(store_rig_verify(rig, KEYS, 1, &rig->err), &rig->err);
+    store_rig_free(rig);
 }
 
 static void test_damage_met_by_a_compaction_fails_a_save(void **state)
 {
     (void)state;
-    store_rig *rig = rig_with_two_saves();
+    store_rig *rig = store_rig_with_two_saves();
     assert_true(harm_nth_file(rig, "*.sst", 0, SPOILT_EARLY));
     int64_t deadline_ms = weir_now_ms() + 120000;
     do {
         assert_true(weir_now_ms() < deadline_ms);
-        rig_fill(rig, KEYS, 2);
+        store_rig_fill(rig, KEYS, 2);
     } while (weir_kv_save(rig->kv, &rig->err));
     rebuild(rig);
-    assert_ok(rig_verify(rig, KEYS, 2, &rig->err), &rig->err);
-    rig_free(rig);
+    assert_ok(store_rig_verify(rig, KEYS, 2, &rig->err), &rig->err);
+    store_rig_free(rig);
 }
 
 static void test_a_folder_that_vanishes_is_rebuilt(void **state)
 {
     (void)state;
-    store_rig *rig = rig_with_two_saves();
+    store_rig *rig = store_rig_with_two_saves();
     assert_ok(weir_remove_tree(rig->folder, &rig->err), &rig->err);
-    rig_fill(rig, 1, 1);
+    store_rig_fill(rig, 1, 1);
     assert_false(weir_kv_save(rig->kv, &rig->err));
     rebuild(rig);
-    rig_save(rig);
-    rig_restart(rig);
-    assert_ok(rig_verify(rig, KEYS, 1, &rig->err), &rig->err);
-    rig_free(rig);
+    store_rig_save(rig);
+    store_rig_restart(rig);
+    assert_ok(store_rig_verify(rig, KEYS, 1, &rig->err), &rig->err);
+    store_rig_free(rig);
 }
 
 static void test_a_draft_that_a_crash_left_linked_is_not_written_to(void **state)
 {
     (void)state;
-    store_rig *rig = rig_with_two_saves();
+    store_rig *rig = store_rig_with_two_saves();
     glob_t files;
     char *pattern = weir_format("%s/*.sst", rig->store_folder);
     char *draft = weir_format("%s/weir-draft", rig->store_folder);
     assert_int_equal(glob(pattern, 0, NULL, &files), 0);
     assert_int_equal(link(files.gl_pathv[1], draft), 0);
-    rig_fill(rig, 1, 1);
-    rig_save(rig);
-    rig_restart(rig);
-    assert_ok(rig_verify(rig, KEYS, 1, &rig->err), &rig->err);
-    assert_false(rig_logged(rig, "rebuilt"));
+    store_rig_fill(rig, 1, 1);
+    store_rig_save(rig);
+    store_rig_restart(rig);
+    assert_ok(store_rig_verify(rig, KEYS, 1, &rig->err), &rig->err);
+    assert_false(store_rig_logged(rig, "rebuilt"));
     globfree(&files);
     free(pattern);
     free(draft);
-    rig_free(rig);
+    store_rig_free(rig);
 }
 
 /* A limit on the size of files makes RocksDB's own writes fail, as a full disk does. */
@@ -286,27 +286,27 @@ static void test_saves_go_on_once_there_is_space(void **state)
 {
     store_rig *rig = *state;
     /* No room for the draft; then room for that, but not for a database; then for neither. */
-    rig_fill(rig, 1, 0);
+    store_rig_fill(rig, 1, 0);
     assert_false(save_within(rig, 100));
     assert_error(&rig->err, WEIR_ERROR_DISK_FULL, rig->store_folder);
     assert_false(save_within(rig, 2000));
     assert_error(&rig->err, WEIR_ERROR_DISK_FULL, rig->store_folder);
-    rig_fill(rig, KEYS, 1);
-    rig_evict_all(rig);
+    store_rig_fill(rig, KEYS, 1);
+    store_rig_evict_all(rig);
     /* The manifest outgrows the limit, which leaves RocksDB with a lasting error. */
     unsigned saves = 0;
     do {
         assert_true(++saves < 100);
-        rig_fill(rig, 1, 1);
+        store_rig_fill(rig, 1, 1);
     } while (save_within(rig, 2000));
     assert_error(&rig->err, WEIR_ERROR_DISK_FULL, rig->store_folder);
-    assert_ok(rig_verify(rig, KEYS, 1, &rig->err), &rig->err);
+    assert_ok(store_rig_verify(rig, KEYS, 1, &rig->err), &rig->err);
     assert_false(save_within(rig, 2000));
     assert_error(&rig->err, WEIR_ERROR_DISK_FULL, rig->store_folder);
-    rig_evict_all(rig);
-    rig_restart(rig);
-    assert_ok(rig_verify(rig, KEYS, 1, &rig->err), &rig->err);
-    assert_false(rig_logged(rig, "rebuilt"));
+    store_rig_evict_all(rig);
+    store_rig_restart(rig);
+    assert_ok(store_rig_verify(rig, KEYS, 1, &rig->err), &rig->err);
+    assert_false(store_rig_logged(rig, "rebuilt"));
 }
 
 static void test_a_folder_that_cannot_be_used_is_named(void **state)
@@ -314,11 +314,11 @@ static void test_a_folder_that_cannot_be_used_is_named(void **state)
     store_rig *rig = *state;
     char *task = weir_format("%s/task-3", rig->folder);
     assert_ok(weir_replace_file(task, weir_text("in the way"), &rig->err), &rig->err);
-    rig_fill(rig, 1, 0);
+    store_rig_fill(rig, 1, 0);
     assert_false(weir_kv_save(rig->kv, &rig->err));
     assert_error(&rig->err, WEIR_ERROR_FAILED, task);
     rig->storage_options.folder = rig->store_folder;
-    assert_false(rig_open(rig, &rig->err));
+    assert_false(store_rig_open(rig, &rig->err));
     assert_error(&rig->err, WEIR_ERROR_FAILED, "job.logged.store.base.dir");
     free(task);
 }
@@ -329,14 +329,14 @@ int main(void)
         cmocka_unit_test(test_a_crash_at_each_step),
         cmocka_unit_test(test_a_full_disk_at_each_step),
         cmocka_unit_test(test_damage_at_each_step),
-        rig_test(test_a_delete_reaches_a_save_that_only_seemed_to_fail),
+        store_rig_test(test_a_delete_reaches_a_save_that_only_seemed_to_fail),
         cmocka_unit_test(test_damaged_files_never_give_a_wrong_answer),
         cmocka_unit_test(test_damage_met_by_a_get_is_not_taken_for_absence),
         cmocka_unit_test(test_damage_met_by_a_compaction_fails_a_save),
         cmocka_unit_test(test_a_folder_that_vanishes_is_rebuilt),
         cmocka_unit_test(test_a_draft_that_a_crash_left_linked_is_not_written_to),
-        rig_test(test_saves_go_on_once_there_is_space),
-        rig_test(test_a_folder_that_cannot_be_used_is_named),
+        store_rig_test(test_saves_go_on_once_there_is_space),
+        store_rig_test(test_a_folder_that_cannot_be_used_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

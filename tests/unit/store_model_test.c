@@ -217,10 +217,10 @@ static void commit(model *m)
     m->now_ms += (int64_t)below(m, 1000);
     weir_kv_set_time(rig->kv, m->now_ms);
     assert_ok(weir_kv_expire(rig->kv, &rig->err), &rig->err);
-    rig_commit(rig);
+    store_rig_commit(rig);
     memcpy(m->committed, m->values, sizeof m->values);
     if (below(m, 8) == 0)
-        rig_save(rig);
+        store_rig_save(rig);
     if (weir_kv_needs_tending(rig->kv))
         assert_ok(weir_kv_tend(rig->kv, &rig->err), &rig->err);
     assert_false(weir_kv_crowded(rig->kv));
@@ -230,18 +230,18 @@ static void mishap(model *m)
 {
     store_rig *rig = m->rig;
     size_t choice = below(m, 6);
-    rig_abort(rig);
+    store_rig_abort(rig);
     if (below(m, 2))
         weir_memory_compact(rig->cluster, RIG_CHANGELOG, choice == 0);
     if (choice == 0) {
-        rig_close(rig);
+        store_rig_close(rig);
         assert_ok(weir_remove_tree(rig->store_folder, &rig->err), &rig->err);
     }
     if (choice < 3) {
-        rig_restart(rig);
+        store_rig_restart(rig);
     } else {
         weir_kv_rollback(rig->kv);
-        assert_ok(rig_restore(rig, &rig->err), &rig->err);
+        assert_ok(store_rig_restore(rig, &rig->err), &rig->err);
     }
     weir_kv_set_time(rig->kv, m->now_ms);
     memcpy(m->values, m->committed, sizeof m->values);
@@ -279,10 +279,10 @@ static void run_seed(uint64_t seed)
     model *m = weir_alloc(1, sizeof *m);
     m->random = seed;
     m->now_ms = RIG_DAY_MS;
-    m->rig = rig_new();
+    m->rig = store_rig_new();
     m->rig->options.ttl_ms = seed % 2 ? TTL_MS : 0;
     m->rig->storage_options.memory_bytes += seed % 3 * WEIR_MIB / 2 + (seed % 5 ? 0 : 8 * WEIR_MIB);
-    rig_restart(m->rig);
+    store_rig_restart(m->rig);
     weir_kv_set_time(m->rig->kv, m->now_ms);
     make_keys(m);
     for (size_t i = 0; i < sizeof m->pattern; i++)
@@ -290,8 +290,8 @@ static void run_seed(uint64_t seed)
     for (size_t step = 0; step < STEPS; step++)
         take_step(m, seed % 7 != 0 || step > STEPS / 2);
     check_all(m);
-    assert_false(rig_logged(m->rig, "rebuilt"));
-    rig_free(m->rig);
+    assert_false(store_rig_logged(m->rig, "rebuilt"));
+    store_rig_free(m->rig);
     free(m);
 }
 

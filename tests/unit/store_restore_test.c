@@ -32,10 +32,10 @@ static void delete_and_forget_elsewhere(store_rig *rig)
 
 static void save_two_keys(store_rig *rig, int64_t age_ms)
 {
-    rig_put(rig, "gone", "1");
-    rig_put(rig, "kept", "2");
-    rig_commit_at(rig, weir_wall_ms() - age_ms);
-    rig_save(rig);
+    store_rig_put(rig, "gone", "1");
+    store_rig_put(rig, "kept", "2");
+    store_rig_commit_at(rig, weir_wall_ms() - age_ms);
+    store_rig_save(rig);
 }
 
 static void test_recent_state_only_replays_the_tail(void **state)
@@ -43,10 +43,10 @@ static void test_recent_state_only_replays_the_tail(void **state)
     store_rig *rig = *state;
     save_two_keys(rig, RIG_DAY_MS / 2);
     commit_elsewhere(rig, LITERAL(PREFIX_V1 "gone"), (weir_bytes){0});
-    assert_ok(weir_cluster_purge(rig->cluster, &(weir_position){RIG_CHANGELOG, 3, 2}, 1, &rig->err),
-              &rig->err);
-    rig_restart(rig);
-    rig_expect_scan(rig, NULL, NULL, "kept=2 ");
+    store_rig_restart(rig);
+    store_rig_expect_scan(rig, NULL, NULL, "kept=2 ");
+    assert_false(store_rig_logged(rig, "rebuilt"));
+    assert_int_equal(weir_disk_progress(rig->kv->disk).position, 2);
 }
 
 static void test_deleted_keys_stay_deleted_after_tombstones_expired(void **state)
@@ -54,9 +54,9 @@ static void test_deleted_keys_stay_deleted_after_tombstones_expired(void **state
     store_rig *rig = *state;
     save_two_keys(rig, RIG_DAY_MS);
     delete_and_forget_elsewhere(rig);
-    rig_restart(rig);
-    rig_expect_scan(rig, NULL, NULL, "kept=2 ");
-    assert_true(rig_logged(rig, "older than the changelog keeps tombstones"));
+    store_rig_restart(rig);
+    store_rig_expect_scan(rig, NULL, NULL, "kept=2 ");
+    assert_true(store_rig_logged(rig, "older than the changelog keeps tombstones"));
 }
 
 /* A fenced owner still commits empty transactions, and saves. */
@@ -66,22 +66,22 @@ static void test_an_idle_zombie_does_not_become_current(void **state)
     save_two_keys(rig, RIG_DAY_MS);
     delete_and_forget_elsewhere(rig);
     weir_kv_committed(rig->kv, 0, weir_wall_ms());
-    rig_save(rig);
+    store_rig_save(rig);
     weir_kv_rollback(rig->kv);
-    assert_ok(rig_restore(rig, &rig->err), &rig->err);
-    rig_expect_scan(rig, NULL, NULL, "kept=2 ");
+    assert_ok(store_rig_restore(rig, &rig->err), &rig->err);
+    store_rig_expect_scan(rig, NULL, NULL, "kept=2 ");
 }
 
 static void test_old_state_is_kept_and_renewed_if_nothing_was_written_since(void **state)
 {
     store_rig *rig = *state;
     save_two_keys(rig, 30 * RIG_DAY_MS);
-    rig_restart(rig);
-    rig_save(rig);
+    store_rig_restart(rig);
+    store_rig_save(rig);
     commit_elsewhere(rig, LITERAL(PREFIX_V1 "new"), weir_text("3"));
-    rig_restart(rig);
-    rig_expect_scan(rig, NULL, NULL, "gone=1 kept=2 new=3 ");
-    assert_false(rig_logged(rig, "rebuilt"));
+    store_rig_restart(rig);
+    store_rig_expect_scan(rig, NULL, NULL, "gone=1 kept=2 new=3 ");
+    assert_false(store_rig_logged(rig, "rebuilt"));
 }
 
 static void test_a_follower_that_was_frozen_starts_again(void **state)
@@ -90,19 +90,19 @@ static void test_a_follower_that_was_frozen_starts_again(void **state)
     save_two_keys(rig, 0);
     for (int i = 0; i < 3; i++) {
         commit_elsewhere(rig, LITERAL(PREFIX_V1 "kept"), weir_text("3"));
-        assert_ok(rig_restore(rig, &rig->err), &rig->err);
+        assert_ok(store_rig_restore(rig, &rig->err), &rig->err);
     }
-    assert_false(rig_logged(rig, "rebuilt"));
+    assert_false(store_rig_logged(rig, "rebuilt"));
     rig->kv->progress.proven_ms -= RIG_DAY_MS;
     delete_and_forget_elsewhere(rig);
-    assert_ok(rig_restore(rig, &rig->err), &rig->err);
-    rig_expect_scan(rig, NULL, NULL, "kept=3 ");
+    assert_ok(store_rig_restore(rig, &rig->err), &rig->err);
+    store_rig_expect_scan(rig, NULL, NULL, "kept=3 ");
 }
 
 static bool freeze_once(void *context)
 {
     store_rig *rig = context;
-    if (!rig_logged(rig, "rebuilt"))
+    if (!store_rig_logged(rig, "rebuilt"))
         rig->kv->progress.proven_ms -= RIG_DAY_MS;
     return false;
 }
@@ -110,22 +110,24 @@ static bool freeze_once(void *context)
 static void test_state_may_grow_stale_while_it_is_restored(void **state)
 {
     store_rig *rig = *state;
-    rig_fill(rig, 1, 0);
-    rig_save(rig);
-    rig_fill(rig, 20000, 1);
+    store_rig_fill(rig, 1, 0);
+    store_rig_save(rig);
+    store_rig_fill(rig, 20000, 1);
     weir_kv_rollback(rig->kv);
-    weir_kv_restore_options options = {rig->consumer, rig_changelog_end(rig), freeze_once, rig};
+    weir_kv_restore_options options = {rig->consumer, store_rig_changelog_end(rig), freeze_once,
+                                       rig};
     assert_ok(weir_kv_restore(rig->kv, &options, &rig->err), &rig->err);
-    assert_true(rig_logged(rig, "rebuilt"));
-    assert_ok(rig_verify(rig, 20000, 1, &rig->err), &rig->err);
+    assert_true(store_rig_logged(rig, "rebuilt"));
+    assert_ok(store_rig_verify(rig, 20000, 1, &rig->err), &rig->err);
 }
 
 static void test_a_restore_that_outlasts_the_tombstones_fails(void **state)
 {
     store_rig *rig = *state;
-    rig_fill(rig, 20000, 1);
+    store_rig_fill(rig, 20000, 1);
     weir_kv_rollback(rig->kv);
-    weir_kv_restore_options options = {rig->consumer, rig_changelog_end(rig), freeze_once, rig};
+    weir_kv_restore_options options = {rig->consumer, store_rig_changelog_end(rig), freeze_once,
+                                       rig};
     assert_false(weir_kv_restore(rig->kv, &options, &rig->err));
     assert_error(&rig->err, WEIR_ERROR_FAILED, "delete.retention.ms");
 }
@@ -133,13 +135,13 @@ static void test_a_restore_that_outlasts_the_tombstones_fails(void **state)
 static void test_state_ahead_of_the_changelog_is_dropped(void **state)
 {
     store_rig *rig = *state;
-    rig_put(rig, "first", "1");
-    rig_commit(rig);
-    int64_t end = rig_changelog_end(rig);
+    store_rig_put(rig, "first", "1");
+    store_rig_commit(rig);
+    int64_t end = store_rig_changelog_end(rig);
     save_two_keys(rig, 0);
     weir_memory_truncate(rig->cluster, RIG_CHANGELOG, 3, end);
-    rig_restart(rig);
-    rig_expect_scan(rig, NULL, NULL, "first=1 ");
+    store_rig_restart(rig);
+    store_rig_expect_scan(rig, NULL, NULL, "first=1 ");
 }
 
 static bool always(void *context)
@@ -151,21 +153,21 @@ static bool always(void *context)
 static void test_a_restore_resumes_after_each_stop(void **state)
 {
     store_rig *rig = *state;
-    rig_fill(rig, 5000, 0);
-    weir_kv_restore_options options = {rig->consumer, rig_changelog_end(rig), always, NULL};
-    rig_fill(rig, 5000, 1);
+    store_rig_fill(rig, 5000, 0);
+    weir_kv_restore_options options = {rig->consumer, store_rig_changelog_end(rig), always, NULL};
+    store_rig_fill(rig, 10, 1);
     size_t stops = 0;
     for (int64_t position = 0; position < options.target; stops++) {
-        assert_ok(rig_open(rig, &rig->err), &rig->err);
+        assert_ok(store_rig_open(rig, &rig->err), &rig->err);
         assert_int_equal(weir_kv_position(rig->kv), position);
         assert_ok(weir_kv_restore(rig->kv, &options, &rig->err), &rig->err);
         assert_in_range(weir_kv_position(rig->kv), position + 1, options.target);
         position = weir_kv_position(rig->kv);
         assert_false(weir_kv_crowded(rig->kv));
-        rig_save(rig);
+        store_rig_save(rig);
     }
     assert_true(stops > 1);
-    assert_ok(rig_verify(rig, 5000, 0, &rig->err), &rig->err);
+    assert_ok(store_rig_verify(rig, 5000, 0, &rig->err), &rig->err);
 }
 
 static void test_state_of_another_life_or_changelog_is_dropped(void **state)
@@ -173,18 +175,18 @@ static void test_state_of_another_life_or_changelog_is_dropped(void **state)
     store_rig *rig = *state;
     save_two_keys(rig, 0);
     rig->options.changelog = "renamed";
-    assert_ok(rig_open(rig, &rig->err), &rig->err);
+    assert_ok(store_rig_open(rig, &rig->err), &rig->err);
     assert_int_equal(weir_kv_position(rig->kv), 0);
-    assert_true(rig_logged(rig, "another changelog"));
+    assert_true(store_rig_logged(rig, "another changelog"));
 
     rig->options.changelog = RIG_CHANGELOG;
-    rig_restart(rig);
-    rig_save(rig);
+    store_rig_restart(rig);
+    store_rig_save(rig);
     rig->storage_options.life = (weir_id){OTHER_LIFE};
-    assert_ok(rig_open(rig, &rig->err), &rig->err);
+    assert_ok(store_rig_open(rig, &rig->err), &rig->err);
     assert_int_equal(weir_kv_position(rig->kv), 0);
-    assert_true(rig_logged(rig, "earlier life"));
-    assert_false(rig_restore(rig, &rig->err));
+    assert_true(store_rig_logged(rig, "earlier life"));
+    assert_false(store_rig_restore(rig, &rig->err));
     assert_error(&rig->err, WEIR_ERROR_FATAL, "offset 0 was not written by this job");
 }
 
@@ -205,12 +207,12 @@ static void test_foreign_and_later_records_are_refused(void **state)
         {{later, sizeof later}, LITERAL("1"), "format version 2"},
     };
     for (size_t i = 0; i < WEIR_COUNT(cases); i++) {
-        store_rig *rig = rig_new();
+        store_rig *rig = store_rig_new();
         commit_elsewhere(rig, cases[i].key, cases[i].value);
-        assert_false(rig_restore(rig, &rig->err));
+        assert_false(store_rig_restore(rig, &rig->err));
         assert_error(&rig->err, WEIR_ERROR_FATAL, cases[i].message);
         assert_error(&rig->err, WEIR_ERROR_FATAL, "partition 3 of " RIG_CHANGELOG);
-        rig_free(rig);
+        store_rig_free(rig);
     }
 }
 
@@ -235,20 +237,20 @@ static void test_version_1_on_disk_is_read(void **state)
     store_rig *rig = *state;
     write_database(rig, LITERAL("\x01" STAMP_V1_TAIL));
     rig->options.ttl_ms = 500;
-    assert_ok(rig_open(rig, &rig->err), &rig->err);
+    assert_ok(store_rig_open(rig, &rig->err), &rig->err);
     assert_int_equal(weir_kv_position(rig->kv), 7);
     assert_int_equal(rig->kv->progress.proven_ms, 1000);
     weir_kv_set_time(rig->kv, 1499);
-    rig_expect(rig, "key", "value");
+    store_rig_expect(rig, "key", "value");
     weir_kv_set_time(rig->kv, 1500);
-    rig_expect(rig, "key", NULL);
+    store_rig_expect(rig, "key", NULL);
 }
 
 static void test_a_later_version_on_disk_is_refused_and_kept(void **state)
 {
     store_rig *rig = *state;
     write_database(rig, LITERAL("\x02" STAMP_V1_TAIL));
-    assert_false(rig_open(rig, &rig->err));
+    assert_false(store_rig_open(rig, &rig->err));
     assert_error(&rig->err, WEIR_ERROR_FATAL, "format version 2");
     assert_int_equal(access(rig->store_folder, F_OK), 0);
 }
@@ -262,7 +264,7 @@ static void note_task(void *context, uint32_t task, int64_t position)
 static int64_t survey(store_rig *rig)
 {
     int64_t position = 0;
-    rig_close(rig);
+    store_rig_close(rig);
     rig->storage = weir_storage_new(&rig->storage_options, &rig->err);
     assert_ok(rig->storage, &rig->err);
     assert_ok(weir_storage_survey(rig->storage, note_task, &position, &rig->err), &rig->err);
@@ -277,15 +279,15 @@ static void test_a_survey_sums_the_stores_of_this_life(void **state)
     save_two_keys(rig, 0);
     assert_int_equal(survey(rig), 2);
     rig->options.name = "second";
-    rig_restart(rig);
-    rig_save(rig);
+    store_rig_restart(rig);
+    store_rig_save(rig);
     assert_int_equal(survey(rig), 2 + 3);
     assert_ok(weir_storage_remove(rig->storage, 3, &rig->err), &rig->err);
     assert_int_equal(survey(rig), 0);
 
     rig->options.name = "things";
-    rig_restart(rig);
-    rig_save(rig);
+    store_rig_restart(rig);
+    store_rig_save(rig);
     rig->storage_options.life = (weir_id){OTHER_LIFE};
     assert_int_equal(survey(rig), 0);
     assert_int_not_equal(access(rig->store_folder, F_OK), 0);
@@ -296,20 +298,20 @@ static void test_a_survey_sums_the_stores_of_this_life(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        rig_test(test_recent_state_only_replays_the_tail),
-        rig_test(test_deleted_keys_stay_deleted_after_tombstones_expired),
-        rig_test(test_an_idle_zombie_does_not_become_current),
-        rig_test(test_old_state_is_kept_and_renewed_if_nothing_was_written_since),
-        rig_test(test_a_follower_that_was_frozen_starts_again),
-        rig_test(test_state_may_grow_stale_while_it_is_restored),
-        rig_test(test_a_restore_that_outlasts_the_tombstones_fails),
-        rig_test(test_state_ahead_of_the_changelog_is_dropped),
-        rig_test(test_a_restore_resumes_after_each_stop),
-        rig_test(test_state_of_another_life_or_changelog_is_dropped),
+        store_rig_test(test_recent_state_only_replays_the_tail),
+        store_rig_test(test_deleted_keys_stay_deleted_after_tombstones_expired),
+        store_rig_test(test_an_idle_zombie_does_not_become_current),
+        store_rig_test(test_old_state_is_kept_and_renewed_if_nothing_was_written_since),
+        store_rig_test(test_a_follower_that_was_frozen_starts_again),
+        store_rig_test(test_state_may_grow_stale_while_it_is_restored),
+        store_rig_test(test_a_restore_that_outlasts_the_tombstones_fails),
+        store_rig_test(test_state_ahead_of_the_changelog_is_dropped),
+        store_rig_test(test_a_restore_resumes_after_each_stop),
+        store_rig_test(test_state_of_another_life_or_changelog_is_dropped),
         cmocka_unit_test(test_foreign_and_later_records_are_refused),
-        rig_test(test_version_1_on_disk_is_read),
-        rig_test(test_a_later_version_on_disk_is_refused_and_kept),
-        rig_test(test_a_survey_sums_the_stores_of_this_life),
+        store_rig_test(test_version_1_on_disk_is_read),
+        store_rig_test(test_a_later_version_on_disk_is_refused_and_kept),
+        store_rig_test(test_a_survey_sums_the_stores_of_this_life),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

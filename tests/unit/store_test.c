@@ -46,7 +46,7 @@ static bool note_records(void *context, const weir_batch *batch, bool *enough, w
 static void expect_changelog(store_rig *rig, const char *expected)
 {
     weir_buffer seen = {0};
-    weir_range range = {RIG_CHANGELOG, 3, 0, rig_changelog_end(rig), note_records, &seen};
+    weir_range range = {RIG_CHANGELOG, 3, 0, store_rig_changelog_end(rig), note_records, &seen};
     assert_ok(weir_consumer_read_range(rig->consumer, &range, &rig->err), &rig->err);
     assert_text(weir_buffer_bytes(&seen), expected);
     weir_buffer_free(&seen);
@@ -55,32 +55,32 @@ static void expect_changelog(store_rig *rig, const char *expected)
 static void test_a_commit_writes_each_changed_key_once(void **state)
 {
     store_rig *rig = *state;
-    rig_put(rig, "a", "1");
-    rig_put(rig, "a", "long enough to move");
-    rig_put(rig, "", "");
-    rig_put(rig, "brief", "1");
-    rig_put(rig, "brief", NULL);
+    store_rig_put(rig, "a", "1");
+    store_rig_put(rig, "a", "long enough to move");
+    store_rig_put(rig, "", "");
+    store_rig_put(rig, "brief", "1");
+    store_rig_put(rig, "brief", NULL);
     weir_buffer seen = {0};
     weir_kv_each_change(rig->kv, note_change, &seen);
     assert_text(weir_buffer_bytes(&seen), "a=long enough to move = brief=null ");
     weir_buffer_free(&seen);
-    rig_commit(rig);
-    rig_put(rig, "a", NULL);
-    rig_commit(rig);
-    rig_put(rig, "a", NULL);
-    rig_commit(rig);
+    store_rig_commit(rig);
+    store_rig_put(rig, "a", NULL);
+    store_rig_commit(rig);
+    store_rig_put(rig, "a", NULL);
+    store_rig_commit(rig);
     expect_changelog(rig, "a=long enough to move = a=null ");
 }
 
 static void test_a_delete_of_an_uncached_key_is_logged(void **state)
 {
     store_rig *rig = *state;
-    rig_put(rig, "a", "1");
-    rig_evict_all(rig);
-    rig_put(rig, "a", NULL);
-    rig_expect(rig, "known to be absent", NULL);
-    rig_put(rig, "known to be absent", NULL);
-    rig_commit(rig);
+    store_rig_put(rig, "a", "1");
+    store_rig_evict_all(rig);
+    store_rig_put(rig, "a", NULL);
+    store_rig_expect(rig, "known to be absent", NULL);
+    store_rig_put(rig, "known to be absent", NULL);
+    store_rig_commit(rig);
     expect_changelog(rig, "a=1 a=null ");
 }
 
@@ -97,10 +97,10 @@ static void test_sizes_past_a_limit_are_refused(void **state)
 static void test_nothing_is_on_disk_before_the_first_save(void **state)
 {
     store_rig *rig = *state;
-    rig_save(rig);
-    rig_fill(rig, 10, 0);
+    store_rig_save(rig);
+    store_rig_fill(rig, 10, 0);
     assert_int_not_equal(access(rig->store_folder, F_OK), 0);
-    rig_save(rig);
+    store_rig_save(rig);
     assert_int_equal(access(rig->store_folder, F_OK), 0);
 }
 
@@ -108,12 +108,12 @@ static void test_a_small_store_never_reads_the_disk_once_restored(void **state)
 {
     store_rig *rig = *state;
     size_t steps = 0;
-    rig_fill(rig, 100, 0);
-    rig_save(rig);
-    rig_restart(rig);
+    store_rig_fill(rig, 100, 0);
+    store_rig_save(rig);
+    store_rig_restart(rig);
     count_disk_steps(rig, &steps);
-    rig_expect(rig, "absent", NULL);
-    assert_ok(rig_verify(rig, 100, 0, &rig->err), &rig->err);
+    store_rig_expect(rig, "absent", NULL);
+    assert_ok(store_rig_verify(rig, 100, 0, &rig->err), &rig->err);
     assert_int_equal(steps, 0);
 }
 
@@ -121,11 +121,11 @@ static void test_hot_keys_are_saved_before_the_replay_grows_long(void **state)
 {
     store_rig *rig = *state;
     for (unsigned round = 0; round < 200; round++) {
-        rig_fill(rig, 1000, round);
+        store_rig_fill(rig, 1000, round);
         tend(rig);
     }
-    assert_ok(rig_open(rig, &rig->err), &rig->err);
-    assert_in_range(rig_changelog_end(rig) - weir_kv_position(rig->kv), 0, 161000);
+    assert_ok(store_rig_open(rig, &rig->err), &rig->err);
+    assert_in_range(store_rig_changelog_end(rig) - weir_kv_position(rig->kv), 0, 161000);
 }
 
 static void test_eviction_keeps_hot_keys(void **state)
@@ -133,21 +133,21 @@ static void test_eviction_keeps_hot_keys(void **state)
     store_rig *rig = *state;
     size_t steps = 0;
     count_disk_steps(rig, &steps);
-    rig_put(rig, "hot", "1");
+    store_rig_put(rig, "hot", "1");
     for (unsigned i = 0; i < 10000; i++) {
-        rig_pair pair = rig_pair_of(i, 0);
-        rig_put(rig, pair.key, pair.value);
+        store_rig_pair pair = store_rig_pair_of(i, 0);
+        store_rig_put(rig, pair.key, pair.value);
         size_t before = steps;
-        rig_expect(rig, "hot", "1");
+        store_rig_expect(rig, "hot", "1");
         assert_int_equal(steps, before);
         if (weir_kv_crowded(rig->kv)) {
-            rig_commit(rig);
+            store_rig_commit(rig);
             tend(rig);
         }
     }
     assert_false(rig->kv->complete);
-    rig_put(rig, "hot", NULL);
-    assert_ok(rig_verify(rig, 10000, 0, &rig->err), &rig->err);
+    store_rig_put(rig, "hot", NULL);
+    assert_ok(store_rig_verify(rig, 10000, 0, &rig->err), &rig->err);
 }
 
 static void test_only_a_store_over_its_share_is_crowded(void **state)
@@ -156,7 +156,7 @@ static void test_only_a_store_over_its_share_is_crowded(void **state)
     weir_kv_options options = {"other", "other-changelog", 3, 0, RIG_DAY_MS};
     weir_kv *other = weir_kv_open(rig->storage, &options, &rig->err);
     assert_ok(other, &rig->err);
-    rig_fill(rig, 10000, 0);
+    store_rig_fill(rig, 10000, 0);
     assert_true(weir_kv_crowded(rig->kv));
     assert_false(weir_kv_crowded(other));
     tend(rig);
@@ -167,25 +167,25 @@ static void test_garbage_is_collected_without_eviction(void **state)
 {
     store_rig *rig = *state;
     rig->storage_options.memory_bytes = 1024 * WEIR_MIB;
-    rig_restart(rig);
-    rig_put(rig, "stays", "1");
+    store_rig_restart(rig);
+    store_rig_put(rig, "stays", "1");
     for (size_t round = 0; round < 300; round++) {
         for (size_t size = 1; size < 100000; size += 1000)
             assert_ok(weir_kv_update(rig->kv, weir_text("grows"), size, &rig->err), &rig->err);
-        rig_put(rig, "grows", round % 2 ? NULL : "x");
-        rig_commit(rig);
+        store_rig_put(rig, "grows", round % 2 ? NULL : "x");
+        store_rig_commit(rig);
         tend(rig);
         assert_in_range(rig->kv->cache.held_bytes, 1, 5 * WEIR_MIB);
     }
     assert_true(rig->kv->complete);
-    rig_expect_scan(rig, NULL, NULL, "stays=1 ");
+    store_rig_expect_scan(rig, NULL, NULL, "stays=1 ");
 }
 
 static void pop_head(store_rig *rig, unsigned expected)
 {
     weir_bytes key;
     weir_bytes value;
-    rig_pair pair = rig_pair_of(expected, 0);
+    store_rig_pair pair = store_rig_pair_of(expected, 0);
     weir_kv_cursor *cursor = weir_kv_scan(rig->kv, weir_text("key"), weir_text("kez"));
     assert_ok(weir_kv_next(cursor, &key, &value, &rig->err), &rig->err);
     assert_text(key, pair.key);
@@ -198,15 +198,15 @@ static void test_a_queue_does_not_crawl_over_what_it_deleted(void **state)
     enum { LENGTH = 3000, TURNS = 6000 };
     store_rig *rig = *state;
     size_t steps = 0;
-    rig_fill(rig, LENGTH, 0);
-    rig_evict_all(rig);
+    store_rig_fill(rig, LENGTH, 0);
+    store_rig_evict_all(rig);
     count_disk_steps(rig, &steps);
     for (unsigned i = 0; i < TURNS; i++) {
-        rig_pair pair = rig_pair_of(LENGTH + i, 0);
-        rig_put(rig, pair.key, pair.value);
+        store_rig_pair pair = store_rig_pair_of(LENGTH + i, 0);
+        store_rig_put(rig, pair.key, pair.value);
         pop_head(rig, i);
         if (i % 500 == 0) {
-            rig_commit(rig);
+            store_rig_commit(rig);
             tend(rig);
         }
     }
@@ -217,30 +217,30 @@ static void test_saved_tombstones_earn_a_shortcut_too(void **state)
 {
     store_rig *rig = *state;
     size_t steps = 0;
-    rig_fill(rig, 100, 0);
-    rig_save(rig);
+    store_rig_fill(rig, 100, 0);
+    store_rig_save(rig);
     for (unsigned i = 0; i < 100; i++)
         pop_head(rig, i);
-    rig_put(rig, "other", "1");
-    rig_evict_all(rig);
+    store_rig_put(rig, "other", "1");
+    store_rig_evict_all(rig);
     count_disk_steps(rig, &steps);
-    rig_expect_scan(rig, "key", "kez", "");
-    rig_expect_scan(rig, "key", "kez", "");
+    store_rig_expect_scan(rig, "key", "kez", "");
+    store_rig_expect_scan(rig, "key", "kez", "");
     assert_int_equal(steps, 1);
-    rig_expect_scan(rig, "key", NULL, "other=1 ");
+    store_rig_expect_scan(rig, "key", NULL, "other=1 ");
 }
 
 static void expire_at(store_rig *rig, int64_t wall_ms)
 {
     weir_kv_set_time(rig->kv, wall_ms);
     assert_ok(weir_kv_expire(rig->kv, &rig->err), &rig->err);
-    rig_commit(rig);
+    store_rig_commit(rig);
 }
 
 static void restart_with_ttl(store_rig *rig, int64_t ttl_ms, int64_t wall_ms)
 {
     rig->options.ttl_ms = ttl_ms;
-    rig_restart(rig);
+    store_rig_restart(rig);
     weir_kv_set_time(rig->kv, wall_ms);
 }
 
@@ -248,42 +248,42 @@ static void test_a_ttl_counts_from_the_last_write_whenever_it_was_set(void **sta
 {
     store_rig *rig = *state;
     weir_kv_set_time(rig->kv, 1000);
-    rig_put(rig, "saved", "1");
-    rig_evict_all(rig);
+    store_rig_put(rig, "saved", "1");
+    store_rig_evict_all(rig);
     weir_kv_set_time(rig->kv, 2000);
-    rig_put(rig, "unsaved", "2");
-    rig_commit(rig);
+    store_rig_put(rig, "unsaved", "2");
+    store_rig_commit(rig);
     restart_with_ttl(rig, 5000, 5999);
-    rig_expect_scan(rig, NULL, NULL, "saved=1 unsaved=2 ");
+    store_rig_expect_scan(rig, NULL, NULL, "saved=1 unsaved=2 ");
     weir_kv_set_time(rig->kv, 6000);
-    rig_expect(rig, "saved", NULL);
-    rig_expect_scan(rig, NULL, NULL, "unsaved=2 ");
+    store_rig_expect(rig, "saved", NULL);
+    store_rig_expect_scan(rig, NULL, NULL, "unsaved=2 ");
     restart_with_ttl(rig, 4000, 6000);
-    rig_expect_scan(rig, NULL, NULL, "");
+    store_rig_expect_scan(rig, NULL, NULL, "");
     restart_with_ttl(rig, 0, RIG_DAY_MS);
-    rig_expect_scan(rig, NULL, NULL, "saved=1 unsaved=2 ");
+    store_rig_expect_scan(rig, NULL, NULL, "saved=1 unsaved=2 ");
 }
 
 static void test_expired_keys_leave_disk_and_changelog(void **state)
 {
     store_rig *rig = *state;
     restart_with_ttl(rig, 10000, 1000);
-    rig_fill(rig, 5000, 0);
-    rig_put(rig, "renewed", "1");
-    rig_evict_all(rig);
-    rig_put(rig, "cached", "1");
+    store_rig_fill(rig, 5000, 0);
+    store_rig_put(rig, "renewed", "1");
+    store_rig_evict_all(rig);
+    store_rig_put(rig, "cached", "1");
     weir_kv_set_time(rig->kv, 10999);
-    rig_put(rig, "renewed", "2");
+    store_rig_put(rig, "renewed", "2");
     expire_at(rig, 10999);
-    int64_t end = rig_changelog_end(rig);
+    int64_t end = store_rig_changelog_end(rig);
     for (int64_t now_ms = 15999; now_ms < 16010; now_ms++)
         expire_at(rig, now_ms);
-    assert_true(rig_changelog_end(rig) > end + 5000);
-    rig_save(rig);
+    assert_true(store_rig_changelog_end(rig) > end + 5000);
+    store_rig_save(rig);
     weir_memory_compact(rig->cluster, RIG_CHANGELOG, true);
     expect_changelog(rig, "renewed=2 ");
     restart_with_ttl(rig, 0, 16010);
-    rig_expect_scan(rig, NULL, NULL, "renewed=2 ");
+    store_rig_expect_scan(rig, NULL, NULL, "renewed=2 ");
 }
 
 static void test_expiry_is_bounded_and_rests_between_passes(void **state)
@@ -291,8 +291,8 @@ static void test_expiry_is_bounded_and_rests_between_passes(void **state)
     store_rig *rig = *state;
     size_t steps = 0;
     restart_with_ttl(rig, RIG_DAY_MS, 1);
-    rig_fill(rig, 5000, 0);
-    rig_evict_all(rig);
+    store_rig_fill(rig, 5000, 0);
+    store_rig_evict_all(rig);
     count_disk_steps(rig, &steps);
     expire_at(rig, RIG_DAY_MS / 2 - 1);
     expire_at(rig, RIG_DAY_MS / 2);
@@ -305,20 +305,20 @@ static void test_expiry_is_bounded_and_rests_between_passes(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        rig_test(test_a_commit_writes_each_changed_key_once),
-        rig_test(test_a_delete_of_an_uncached_key_is_logged),
-        rig_test(test_sizes_past_a_limit_are_refused),
-        rig_test(test_nothing_is_on_disk_before_the_first_save),
-        rig_test(test_a_small_store_never_reads_the_disk_once_restored),
-        rig_test(test_hot_keys_are_saved_before_the_replay_grows_long),
-        rig_test(test_eviction_keeps_hot_keys),
-        rig_test(test_only_a_store_over_its_share_is_crowded),
-        rig_test(test_garbage_is_collected_without_eviction),
-        rig_test(test_a_queue_does_not_crawl_over_what_it_deleted),
-        rig_test(test_saved_tombstones_earn_a_shortcut_too),
-        rig_test(test_a_ttl_counts_from_the_last_write_whenever_it_was_set),
-        rig_test(test_expired_keys_leave_disk_and_changelog),
-        rig_test(test_expiry_is_bounded_and_rests_between_passes),
+        store_rig_test(test_a_commit_writes_each_changed_key_once),
+        store_rig_test(test_a_delete_of_an_uncached_key_is_logged),
+        store_rig_test(test_sizes_past_a_limit_are_refused),
+        store_rig_test(test_nothing_is_on_disk_before_the_first_save),
+        store_rig_test(test_a_small_store_never_reads_the_disk_once_restored),
+        store_rig_test(test_hot_keys_are_saved_before_the_replay_grows_long),
+        store_rig_test(test_eviction_keeps_hot_keys),
+        store_rig_test(test_only_a_store_over_its_share_is_crowded),
+        store_rig_test(test_garbage_is_collected_without_eviction),
+        store_rig_test(test_a_queue_does_not_crawl_over_what_it_deleted),
+        store_rig_test(test_saved_tombstones_earn_a_shortcut_too),
+        store_rig_test(test_a_ttl_counts_from_the_last_write_whenever_it_was_set),
+        store_rig_test(test_expired_keys_leave_disk_and_changelog),
+        store_rig_test(test_expiry_is_bounded_and_rests_between_passes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
