@@ -44,6 +44,11 @@ class Processor(Process):
         latest = dict(_TASK_EVENT.findall(self.log()))
         return {int(task) for task, event in latest.items() if event == "running"}
 
+    def wait_until_saved(self) -> None:
+        """Waits until each of its tasks has state in RocksDB's files."""
+        self.wait_until(lambda: all(any(self.state_folder.glob(f"*/*/task-{task}/**/*.sst"))
+                                    for task in self.tasks()), "its state to be saved")
+
     def freeze(self) -> None:
         self.signal(signal.SIGSTOP)
         os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)

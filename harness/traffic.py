@@ -17,12 +17,17 @@ SETTLE = 0.5
 
 
 def numbered_records(partitions: int, keys: int = 200) -> Iterator[Record]:
-    """Distinct records without end, for `copy` and `count`. One in four has no key."""
+    """Distinct records without end, for `copy`. One in four has no key."""
     start_ms = int(time.time() * 1000) - 3_600_000
     for number in itertools.count():
         record = Record(value=b"record %d" % number, time_ms=start_ms + number // 100)
         yield (record._replace(key=b"key %d" % (number // 2 % keys)) if number % 4
                else record._replace(partition=number // 4 % partitions))
+
+
+def keyed_records(keys: int = 200) -> Iterator[Record]:
+    """Records without end, for `count`."""
+    return (Record(key=b"key %d" % (number % keys)) for number in itertools.count())
 
 
 def text_records(lines: list[bytes], partitions: int, seed: int = 1) -> Iterator[Record]:
@@ -90,8 +95,9 @@ class Traffic:
     def freeze_in_transaction(self, processor: Processor) -> None:
         """Freezes it at a moment when it has written output that it has not committed."""
         def caught() -> bool:
-            self.check()
             processor.freeze()
+            self.check()
+            time.sleep(0.02)
             tasks = processor.tasks()
             ends = self._client.end_offsets(self.job.output)
             deadline = time.monotonic() + SETTLE
@@ -99,8 +105,9 @@ class Traffic:
                 if time.monotonic() > deadline:
                     return True
                 time.sleep(0.02)
+            # A transaction may last a millisecond. Short steps meet each of its round trips.
             processor.thaw()
-            time.sleep(random.uniform(0, 0.02))
+            time.sleep(10 ** random.uniform(-4, -2.3))
             return False
 
         wait_for(caught, f"process {processor.pid} to be in a transaction", interval=0)

@@ -10,7 +10,7 @@ from harness.client import Client
 from harness.job import WEIR, Job
 from harness.process import DIE_WITH_PARENT, PATIENCE
 from harness.servers import shared_servers
-from harness.traffic import Traffic, numbered_records, text_records
+from harness.traffic import Traffic, keyed_records, numbered_records, text_records
 from harness.words import book
 
 QUICK = {"job.coordinator.zk.session.timeout.ms": 4000, "job.debounce.time.ms": 200}
@@ -71,9 +71,13 @@ def new_traffic(new_job, client, cleanup, request):
     """Makes a job, and starts feeding it and auditing its output."""
     def make(app, partitions=4, **options):
         job = new_job(app, partitions, **options)
-        audit = {"copy": CopyAudit, "count": CountAudit, "wordcount": WordCountAudit}[app]()
-        source = (text_records(request.getfixturevalue("book_lines"), partitions)
-                  if app == "wordcount" else numbered_records(partitions))
+        if app == "copy":
+            audit, source = CopyAudit(), numbered_records(partitions)
+        elif app == "count":
+            audit, source = CountAudit(), keyed_records()
+        else:
+            lines = request.getfixturevalue("book_lines")
+            audit, source = WordCountAudit(), text_records(lines, partitions)
         return cleanup.enter_context(Traffic(client, job, audit, source))
     return make
 

@@ -9,9 +9,8 @@ def kill_in_transaction(traffic, processor):
     processor.kill()
 
 
-@pytest.mark.parametrize("app", ["wordcount", "copy"])
-def test_restart_on_the_same_folder(three_processors, app):
-    traffic, a, b, c = three_processors(app)
+def test_restart_of_copy(three_processors):
+    traffic, a, b, c = three_processors("copy")
     kill_in_transaction(traffic, b)
     again = traffic.job.start("b")
     traffic.job.wait_until_shared(6, a, again, c)
@@ -19,11 +18,15 @@ def test_restart_on_the_same_folder(three_processors, app):
     traffic.finish()
 
 
-def test_restart_with_the_state_folder_deleted(three_processors):
+@pytest.mark.parametrize("folder", ["kept", "deleted"])
+def test_restart_of_wordcount(three_processors, folder):
     traffic, a, b, c = three_processors("wordcount")
+    # Part of its state is then on disk, and the rest only in the changelog.
+    b.wait_until_saved()
+    traffic.wait_for_output()
     kill_in_transaction(traffic, b)
-    assert list(b.state_folder.glob("*/*/task-*/*"))
-    shutil.rmtree(b.state_folder)
+    if folder == "deleted":
+        shutil.rmtree(b.state_folder)
     again = traffic.job.start("b")
     traffic.job.wait_until_shared(6, a, again, c)
     traffic.wait_for_output()

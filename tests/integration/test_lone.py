@@ -1,6 +1,4 @@
 """Jobs without ZooKeeper, where Kafka's fence alone keeps two processors apart."""
-import shutil
-
 import pytest
 
 from harness.process import wait_for
@@ -52,16 +50,14 @@ def test_two_start_a_new_job_in_the_same_instant(new_traffic):
 
 
 @pytest.mark.tsan
-def test_restart_after_sigkill_with_and_without_state(new_traffic):
+def test_restarts_after_sigkill(new_traffic):
     traffic = new_traffic("wordcount", lone=True)
     processor = traffic.job.start()
-    for keep_state in True, False, True:
+    for _ in range(3):
         traffic.job.wait_until_shared(4, processor)
         traffic.wait_for_output()
         traffic.freeze_in_transaction(processor)
         processor.kill()
-        if not keep_state:
-            shutil.rmtree(processor.state_folder)
         processor = traffic.job.start()
     traffic.wait_for_output()
     traffic.finish()
@@ -74,5 +70,6 @@ def test_restart_after_sigterm_goes_on_from_saved_state(new_traffic):
         traffic.job.wait_until_shared(4, processor)
         traffic.wait_for_output()
         assert processor.stop() == 0
+        assert len(list(processor.state_folder.glob("*/*/task-*"))) == 4
     traffic.job.wait_until_shared(4, traffic.job.start())
     traffic.finish()
