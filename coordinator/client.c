@@ -1,12 +1,14 @@
 #include "coordinator/client.h"
 
+#include <sys/queue.h>
 #include <zookeeper/zookeeper.h>
 
+#include "base/clock.h"
 #include "base/thread.h"
 
 /* An event with all that it points to. A request's is made when it is sent. */
 typedef struct letter {
-    struct letter *next;
+    TAILQ_ENTRY(letter) link;
     weir_client *client;
     weir_event event;
     weir_buffer data;
@@ -15,14 +17,17 @@ typedef struct letter {
     zoo_op_result_t *results;
 } letter;
 
+TAILQ_HEAD(letters, letter);
+
 struct weir_client {
     weir_client_options options;
     zhandle_t *handle;
     letter *taken;
     /* The queue is bounded by the core's requests: a reply for each, and a watch at most. */
     pthread_mutex_t mutex;
-    letter *first;
-    letter **end;
+    struct letters arrived;
+    struct letters unanswered;
+    pthread_cond_t answered;
 };
 
 static letter *letter_new(weir_client *client, weir_event_kind kind)
@@ -48,8 +53,11 @@ static void post(letter *sent)
 {
     weir_client *client = sent->client;
     pthread_mutex_lock(&client->mutex);
-    *client->end = sent;
-    client->end = &sent->next;
+    if (sent->event.kind == WEIR_EVENT_REPLY) {
+        TAILQ_REMOVE(&client->unanswered, sent, link);
+        pthread_cond_signal(&client->answered);
+    }
+    TAILQ_INSERT_TAIL(&client->arrived, sent, link);
     pthread_mutex_unlock(&client->mutex);
     weir_mailbox_ring(client->options.mailbox);
 }
@@ -58,11 +66,9 @@ const weir_event *weir_client_next(weir_client *client)
 {
     letter_free(client->taken);
     pthread_mutex_lock(&client->mutex);
-    client->taken = client->first;
-    if (client->first)
-        client->first = client->first->next;
-    if (!client->first)
-        client->end = &client->first;
+    client->taken = TAILQ_FIRST(&client->arrived);
+    if (client->taken)
+        TAILQ_REMOVE(&client->arrived, client->taken, link);
     pthread_mutex_unlock(&client->mutex);
     return client->taken ? &client->taken->event : NULL;
 }
@@ -222,6 +228,9 @@ void weir_client_send(weir_client *client, const weir_request *request)
 {
     letter *answer = letter_new(client, WEIR_EVENT_REPLY);
     answer->event.reply.tag = request->tag;
+    pthread_mutex_lock(&client->mutex);
+    TAILQ_INSERT_TAIL(&client->unanswered, answer, link);
+    pthread_mutex_unlock(&client->mutex);
     /* Once expired, a handle would queue a write and never answer it. */
     int code = is_unrecoverable(client->handle);
     if (code == ZOK)
@@ -243,7 +252,9 @@ weir_client *weir_client_open(const weir_client_options *options, weir_error *er
     pthread_once(&silenced, silence_library);
     weir_client *client = weir_alloc(1, sizeof *client);
     client->options = *options;
-    client->end = &client->first;
+    TAILQ_INIT(&client->arrived);
+    TAILQ_INIT(&client->unanswered);
+    weir_condition_init(&client->answered);
     pthread_mutex_init(&client->mutex, NULL);
     client->handle = zookeeper_init(options->hosts, on_watch, options->config->session_timeout_ms,
                                     NULL, client, ZOO_NO_LOG_CLIENTENV);
@@ -262,15 +273,30 @@ weir_client *weir_client_open(const weir_client_options *options, weir_error *er
     return client;
 }
 
+/* The library drops, and leaks, the requests that are outstanding when it closes. */
+static void await_answers(weir_client *client)
+{
+    enum { PATIENCE_MS = 1000 };
+    int64_t deadline_ms = weir_now_ms() + PATIENCE_MS;
+    pthread_mutex_lock(&client->mutex);
+    while (!TAILQ_EMPTY(&client->unanswered) &&
+           weir_condition_wait(&client->answered, &client->mutex, deadline_ms))
+        continue;
+    pthread_mutex_unlock(&client->mutex);
+}
+
 void weir_client_close(weir_client *client)
 {
     if (!client)
         return;
-    /* This answers what is outstanding, and joins the library's threads. */
+    await_answers(client);
+    /* This joins the library's threads. */
     if (client->handle)
         zookeeper_close(client->handle);
+    TAILQ_CONCAT(&client->arrived, &client->unanswered, link);
     while (weir_client_next(client))
         continue;
+    pthread_cond_destroy(&client->answered);
     pthread_mutex_destroy(&client->mutex);
     free(client);
 }

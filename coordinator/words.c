@@ -74,13 +74,13 @@ static size_t peek(const weir_words *words)
 
 static void pass(weir_words *words, size_t size)
 {
-    if (size == 0) {
+    /* A word without its separator was cut short. */
+    if (size == 0 || size == words->left) {
         words->bad = true;
         return;
     }
-    size = WEIR_MIN(size + 1, words->left);
-    words->next += size;
-    words->left -= size;
+    words->next += size + 1;
+    words->left -= size + 1;
 }
 
 bool weir_words_accept(weir_words *words, const char *word)

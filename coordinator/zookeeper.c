@@ -105,11 +105,7 @@ static void serve(driver *d, weir_mailbox *mailbox)
  */
 static char *root_of(const weir_config *config)
 {
-    const char *chroot = strchrnul(config->zk.connect, '/');
-    size_t size = strlen(chroot);
-    while (size > 0 && chroot[size - 1] == '/')
-        size--;
-    return weir_format("%.*s/weir/%s", (int)size, chroot, config->name);
+    return weir_format("%s/weir/%s", strchrnul(config->zk.connect, '/'), config->name);
 }
 
 static void run(weir_coordinator *coordinator, const weir_coordinator_options *options,

@@ -19,7 +19,8 @@ typedef struct {
      * N, meaning that `run` was checked against the confirmed model after that report came. */
     uint64_t losses_checked;
     /* That check could not be made, for ZooKeeper is out of reach. A lost task is then claimed
-     * again only if this process's claim on it is still the newest. */
+     * again only if this process's claim on it is still the newest. `losses_checked` rises all the
+     * same, and another assignment follows once the check has been made. */
     bool unverified;
 } weir_assignment;
 
@@ -40,7 +41,8 @@ typedef struct {
     uint32_t task;
     weir_holding_state state;
     /* How current the local state is: the sum of the changelog offsets that it has reached. The
-     * difference between two holders is the most records that the lesser has to restore. */
+     * difference between two holders is the most records that the lesser has to restore. It
+     * must not drop while a task starts: an owner that seems far behind loses the task. */
     int64_t position;
 } weir_holding;
 

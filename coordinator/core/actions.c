@@ -103,6 +103,7 @@ weir_change weir_core_if_version(const weir_core *core)
 
 void weir_core_end(weir_core *core)
 {
+    weir_duties_send(core);
     weir_leader_stand_down(core);
     core->phase = WEIR_PHASE_ENDED;
     core->view_changed = true;

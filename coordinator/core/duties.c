@@ -40,9 +40,11 @@ static size_t list_tasks(const weir_core *core, weir_duty duty, uint32_t *list)
     return count;
 }
 
-static void send_assignment(weir_core *core)
+void weir_duties_send(weir_core *core)
 {
     weir_duties *duties = &core->duties;
+    if (!duties->unsent)
+        return;
     weir_assignment *assignment = &duties->assignment;
     duties->lists = weir_resize(duties->lists, core->status.self.task_count, sizeof(uint32_t));
     assignment->serial++;
@@ -67,8 +69,7 @@ void weir_duties_release(weir_core *core)
     core->duties.releasing = true;
     for (uint32_t task = 0; task < core->status.self.task_count; task++)
         set_duty(&core->duties, task, WEIR_DUTY_NONE);
-    if (core->duties.unsent)
-        send_assignment(core);
+    core->duties.obeyed &= !core->duties.unsent;
 }
 
 /* What a model gave to this id under another shape was meant for an earlier binary. */
@@ -173,8 +174,7 @@ void weir_duties_advance(weir_core *core)
         duties->assignment.unverified = true;
         duties->unsent = true;
     }
-    if (duties->unsent)
-        send_assignment(core);
+    weir_duties_send(core);
     if (!has_model)
         return;
     if (duties->obeyed)

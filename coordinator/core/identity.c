@@ -12,6 +12,7 @@ static void write_nodes(weir_core *core, const weir_znode *doomed, bool create)
     if (create) {
         weir_znode node = {
             .kind = WEIR_ZNODE_MEMBER, .key = core->status.self.key, .owner = core->session.owner};
+        core->membership.renewing = true;
         core->status.self.peers = core->models.member_count;
         changes[count++] = (weir_change){WEIR_CREATE, node, 0, weir_status_take(core)};
     }

@@ -179,6 +179,9 @@ void weir_leader_advance(weir_core *core)
     weir_barrier_watch(core);
     if (!weir_reading_current(core->membership.attempt.listing))
         return;
+    /* The last member leaves the model as it is, so that it resumes at once if it returns. */
+    if (leader->peer_count == 1 && core->status.self.leaving)
+        return;
     if (all_known && leader->replan)
         consider_model(core);
     if (!leader->leading || leader->writing || !core->models.latest.model)

@@ -40,7 +40,8 @@ static void find_own_and_twin(weir_core *core)
 static void become_member(weir_core *core)
 {
     weir_membership *membership = &core->membership;
-    if (!weir_znode_equal(&membership->self, &membership->attempt.own)) {
+    if (membership->renewing || !weir_znode_equal(&membership->self, &membership->attempt.own)) {
+        membership->renewing = false;
         weir_core_log(core, WEIR_LOG_INFO, "processor %s has registered at %s",
                       core->status.self.id, core->settings.root);
         membership->self = membership->attempt.own;

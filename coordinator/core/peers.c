@@ -54,6 +54,15 @@ static weir_peer carry_over(weir_core *core, const weir_znode *node)
                                               : (weir_peer){.node = *node, .member = peer.member};
 }
 
+static void log_departure(weir_core *core, const weir_member *member)
+{
+    bool abrupt = false;
+    for (size_t i = 0; i < member->holding_count && !member->leaving; i++)
+        abrupt |= weir_holding_is_owned(&member->holdings[i]);
+    weir_core_log(core, abrupt ? WEIR_LOG_WARN : WEIR_LOG_INFO, "member %s has left%s", member->id,
+                  abrupt ? " without a hand-over" : "");
+}
+
 /* Of nodes with one id only the lowest counts, so a duplicate never disturbs the job. */
 void weir_peers_listed(weir_core *core)
 {
@@ -74,9 +83,7 @@ void weir_peers_listed(weir_core *core)
         if (old->node.kind)
             note_change(core);
         if (old->member.id)
-            weir_core_log(core, old->member.leaving ? WEIR_LOG_INFO : WEIR_LOG_WARN,
-                          "member %s has left%s", old->member.id,
-                          old->member.leaving ? "" : " without a hand-over");
+            log_departure(core, &old->member);
     }
     weir_peers_release(leader);
     leader->peers = peers;
@@ -108,8 +115,10 @@ static void take_data(weir_core *core, weir_peer *peer, const weir_reply *reply)
     weir_member member;
     if (!weir_member_decode(reply->data, &member) || member.key != peer->node.key) {
         /* Its owner, if it is a processor, registers again. */
-        weir_change removal = {WEIR_DELETE, peer->node, reply->revision, {0}};
-        weir_core_write(core, WEIR_FOR_EVICTING, &removal, 1);
+        weir_change removal = {WEIR_DELETE, peer->node, WEIR_ANY_REVISION, {0}};
+        weir_core_log(core, WEIR_LOG_WARN, "deleting a damaged node in %s/members",
+                      core->settings.root);
+        weir_core_write(core, WEIR_FOR_NOTHING, &removal, 1);
         weir_member_release(&member);
         return;
     }

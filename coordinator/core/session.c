@@ -74,12 +74,17 @@ static void lose_session(weir_core *core, const char *how)
     open_session(core);
 }
 
-static void connect(weir_core *core, uint64_t owner, int32_t timeout_ms)
+static void take_connection(weir_core *core, uint64_t owner, int32_t timeout_ms)
 {
     weir_session *session = &core->session;
     if (session->complained)
         weir_core_log(core, WEIR_LOG_INFO, "connected to ZooKeeper at %s",
                       core->settings.config->zk.connect);
+    if (timeout_ms != session->timeout_ms)
+        weir_core_log(core, WEIR_LOG_WARN,
+                      "ZooKeeper grants a session timeout of %d ms, where "
+                      "job.coordinator.zk.session.timeout.ms asks for %d",
+                      timeout_ms, core->settings.config->zk.session_timeout_ms);
     core->counters.sessions += session->owner != owner;
     session->owner = owner;
     session->timeout_ms = timeout_ms;
@@ -94,7 +99,7 @@ void weir_session_event(weir_core *core, const weir_event *event)
 {
     const char *address = core->settings.config->zk.connect;
     if (event->kind == WEIR_EVENT_CONNECTED) {
-        connect(core, event->connected.owner, event->connected.timeout_ms);
+        take_connection(core, event->connected.owner, event->connected.timeout_ms);
     } else if (event->kind == WEIR_EVENT_EXPIRED) {
         lose_session(core, "has expired");
     } else if (event->kind == WEIR_EVENT_AUTH_FAILED) {
@@ -135,7 +140,7 @@ static void schedule_poll(weir_core *core)
     weir_core_due(core, core->session.poll_ms);
 }
 
-static void poll(weir_core *core)
+static void read_again(weir_core *core)
 {
     core->models.reading.fresh = false;
     core->leader.barrier.reading.fresh = false;
@@ -161,7 +166,7 @@ void weir_session_advance(weir_core *core)
         complain(core);
     } else if (core->phase != WEIR_PHASE_RESTING) {
         if (weir_core_due(core, session->poll_ms))
-            poll(core);
+            read_again(core);
     } else if (weir_core_due(core, session->retry_ms)) {
         core->phase = WEIR_PHASE_PREPARING;
         schedule_poll(core);

@@ -82,6 +82,8 @@ typedef struct {
 typedef struct {
     /* The node that this process last registered; kept from one attempt to the next. */
     weir_znode self;
+    /* It has asked for a new one since, which may get the same name if the tree is new too. */
+    bool renewing;
     /* Set if that node was the lowest from the first, until the leader has waited for the rest. */
     int64_t gathering_ms;
     /* The members' nodes, in sequence. */
@@ -318,6 +320,8 @@ static inline bool weir_models_pending(const weir_core *core)
 void weir_duties_grow(weir_core *core, uint32_t task_count);
 void weir_duties_report(weir_core *core, const weir_report *report);
 void weir_duties_advance(weir_core *core);
+/* Tells the container, if there is news. */
+void weir_duties_send(weir_core *core);
 /* Gives up every task, for good. */
 void weir_duties_release(weir_core *core);
 void weir_duties_verified(weir_core *core, const weir_reply *reply);

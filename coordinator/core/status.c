@@ -33,9 +33,15 @@ void weir_status_report(weir_core *core, const weir_report *report)
         return;
     }
     status->need = WEIR_STATUS_SAME;
-    for (size_t i = 0; i < count; i++)
-        if (llabs(report->holdings[i].position - status->written[i].position) >= DRIFT)
+    for (size_t i = 0; i < count && status->need != WEIR_STATUS_CHANGED; i++) {
+        int64_t position = report->holdings[i].position;
+        int64_t written = status->written[i].position;
+        /* From here on the task may not move to a member without state. */
+        if (written <= WEIR_FAR_BEHIND && position > WEIR_FAR_BEHIND)
+            status->need = WEIR_STATUS_CHANGED;
+        else if (llabs(position - written) >= DRIFT)
             status->need = WEIR_STATUS_DRIFTED;
+    }
 }
 
 weir_buffer weir_status_take(weir_core *core)

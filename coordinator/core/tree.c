@@ -33,8 +33,13 @@ static void create_root(weir_core *core)
 
 static void check_protocol(weir_core *core, weir_bytes data)
 {
-    weir_words words = weir_words_of(data);
+    /* Another version may not end its lines as this one does. */
+    weir_buffer line = {0};
+    weir_buffer_append(&line, data);
+    *weir_buffer_extend(&line, 1) = '\n';
+    weir_words words = weir_words_of(weir_buffer_bytes(&line));
     uint64_t protocol = weir_words_take_field(&words, "protocol", UINT64_MAX);
+    weir_buffer_free(&line);
     if (protocol == PROTOCOL)
         weir_core_ask(core, WEIR_REQUEST_CHILDREN, WEIR_FOR_FOLDERS, root, false);
     else if (words.bad)

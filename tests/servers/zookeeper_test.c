@@ -243,7 +243,7 @@ static void test_a_duplicate_is_refused(void **state)
 static void test_a_chroot_is_created(void **state)
 {
     fixture *f = *state;
-    char *connect = weir_format("%s/%s/deeper/", f->config.zk.connect, f->name.text);
+    char *connect = weir_format("%s/%s/deeper", f->config.zk.connect, f->name.text);
     char *path = weir_format("/%s/deeper%s/version", f->name.text, f->root);
     f->config.zk.connect = connect;
     stand_in *processor = start_as(f, 0, "a", "host:/a");
@@ -306,8 +306,8 @@ static void test_another_protocol_is_refused(void **state)
 {
     fixture *f = *state;
     zoo_create(f->zk, "/weir", "", 0, &ZOO_OPEN_ACL_UNSAFE, 0, NULL, 0);
-    assert_int_equal(
-        zoo_create(f->zk, f->root, "protocol 2\n", 11, &ZOO_OPEN_ACL_UNSAFE, 0, NULL, 0), ZOK);
+    assert_int_equal(zoo_create(f->zk, f->root, "protocol 2", 10, &ZOO_OPEN_ACL_UNSAFE, 0, NULL, 0),
+                     ZOK);
     assert_ends_with(start_as(f, 0, "a", "host:/a"), "protocol version 2, and this weir has 1");
     struct Stat stat;
     assert_int_equal(zoo_exists(f->zk, f->root, 0, &stat), ZOK);
