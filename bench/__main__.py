@@ -51,7 +51,7 @@ def _parse() -> tuple[list[str], Choices]:
     parser.add_argument("--workloads", type=_names(workloads), default=[], metavar="A,B",
                         help=", ".join(workloads))
     parser.add_argument("--runs", type=int, metavar="N",
-                        help="3 for throughput and 1 for the others by default")
+                        help="by default 3 for throughput (1 of Samza), and 1 for the others")
     parser.add_argument("--scale", type=float, default=1.0, metavar="F",
                         help="multiplies the sizes of inputs; targets are meant for 1")
     parser.add_argument("--set", type=_setting, action="append", default=[],

@@ -20,7 +20,8 @@ from harness.process import wait_for
 
 BUDGET_MIB = 256
 SETTINGS = {"job.container.memory.mb": BUDGET_MIB}
-STANDBYS = {"job.standbytasks.replication.factor": 1}
+# The factor counts the running copy.
+STANDBYS = {"job.standbytasks.replication.factor": 2}
 NO_DEBOUNCE = {"job.debounce.time.ms": 0}
 LARGE = Workload("count-3m", "count", 3_000_000)
 HUGE = Workload("count-30m", "count", 30_000_000, partitions=64)

@@ -59,9 +59,12 @@ def _measure(rig: Rig, workload: Workload) -> dict[str, Result]:
 
         warm_ups = {engine: [once(engine)] for engine in engines if engine.on_jvm}
         # In turns, so that a slow spell of the machine falls on all alike.
-        turns = [{engine: once(engine) for engine in engines}
-                 for _ in range(rig.choices.runs or 3)]
-    runs = {engine: [turn[engine] for turn in turns] for engine in engines}
+        runs: dict[Engine, list[Run]] = {engine: [] for engine in engines}
+        for turn in range(rig.choices.runs or 3):
+            for engine in engines:
+                # Samza takes seconds to start a job, and no target rests on it.
+                if turn == 0 or rig.choices.runs or not isinstance(engine, Samza):
+                    runs[engine].append(once(engine))
     return {engine.name: _result(runs[engine], warm_ups.get(engine, runs[engine]))
             for engine in engines}
 
