@@ -42,6 +42,22 @@ static void refuse_app(const config_source *source, const weir_entries *entries,
     weir_buffer_free(&list);
 }
 
+/* NULL if the app refuses the job, or declares wrongly. */
+static weir_plan *declare(const weir_app *app, weir_entries *entries, int line)
+{
+    weir_plan *plan = weir_plan_new(app, entries);
+    bool sound = plan->error.kind == WEIR_ERROR_NONE;
+    weir_entries_reveal(entries, plan);
+    /* First, as a misspelt key is the likely cause of a missing one. */
+    weir_entries_refuse_unknown(entries, sound ? plan : NULL);
+    weir_plan_refuse_settings(plan, entries);
+    if (sound)
+        return plan;
+    weir_problem(entries->problems, line, "app %s: %s", app->name, plan->error.message);
+    weir_plan_free(plan);
+    return NULL;
+}
+
 static weir_plan *read_plan(const config_source *source, weir_entries *entries)
 {
     const weir_entry *entry = weir_entries_find(entries, WEIR_KEY_APP_CLASS, NULL);
@@ -49,17 +65,14 @@ static weir_plan *read_plan(const config_source *source, weir_entries *entries)
     if (!name && entry)
         name = entry->value;
     const weir_app *app = name ? app_named(source->apps, name) : NULL;
-    weir_error err;
-    weir_plan *plan = app ? weir_plan_new(app, &err) : NULL;
-    /* First, as a misspelt key is the likely cause of a missing one. */
-    weir_entries_refuse_unknown(entries, plan);
-    if (!app)
+    if (!app) {
+        weir_entries_refuse_unknown(entries, NULL);
         refuse_app(source, entries, entry);
-    else if (!plan)
-        weir_problem(entries->problems, entry ? entry->line : WEIR_COMMAND_LINE, "%s", err.message);
-    else if (entry && entry->value && strcmp(entry->value, name) != 0)
+        return NULL;
+    }
+    if (entry && entry->value && strcmp(entry->value, name) != 0)
         weir_entry_refuse(entries, entry, "the app is already given as %s; remove the key", name);
-    return plan;
+    return declare(app, entries, entry ? entry->line : WEIR_COMMAND_LINE);
 }
 
 static void read_container(weir_config *config, const weir_entries *entries)
@@ -68,6 +81,10 @@ static void read_container(weir_config *config, const weir_entries *entries)
         (int32_t)weir_entries_number(entries, WEIR_KEY_PARTITIONS, NULL);
     config->commit_ms = (int32_t)weir_entries_number(entries, WEIR_KEY_COMMIT_MS, NULL);
     config->retry_count = (int32_t)weir_entries_number(entries, WEIR_KEY_RETRY_COUNT, NULL);
+    config->window_ms = weir_entries_number(entries, WEIR_KEY_WINDOW_MS, NULL);
+    config->idle_timeout_ms = weir_entries_number(entries, WEIR_KEY_IDLE_MS, NULL);
+    config->max_concurrency = (uint32_t)weir_entries_number(entries, WEIR_KEY_CONCURRENCY, NULL);
+    config->call_timeout_ms = (int32_t)weir_entries_number(entries, WEIR_KEY_CALL_MS, NULL);
     config->memory_bytes =
         (size_t)weir_entries_number(entries, WEIR_KEY_MEMORY_MB, NULL) * WEIR_MIB;
     config->workers = (uint32_t)weir_entries_number(entries, WEIR_KEY_WORKERS, NULL);
@@ -166,6 +183,7 @@ static void free_topics(weir_config *config)
     weir_texts_free(config->shuffle_topics, config->plan->shuffle_count);
     free(config->coordinator_topic);
     free(config->checkpoint_topic);
+    free(config->letter_topic);
 }
 
 void weir_config_free(weir_config *config)
@@ -174,7 +192,7 @@ void weir_config_free(weir_config *config)
         return;
     if (config->plan)
         free_topics(config);
-    free(config->plan);
+    weir_plan_free(config->plan);
     free(config->name);
     free(config->state_dir);
     free(config->processor_id);

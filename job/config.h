@@ -115,9 +115,11 @@ weir_config *weir_config_load(const char *path, const char *const *overrides, si
 weir_config *weir_config_parse(const char *file, weir_bytes text, const char *const *overrides,
                                size_t override_count, const weir_app *const *apps, weir_error *err);
 /* For a job in memory, which needs no file and no server. Unless overridden, the job is "local",
- * it reads the topic "input", and each output's topic has the output's name. */
+ * each input and output has a topic of its own name, and the input without a name reads "input". */
 weir_config *weir_config_local(const char *app_name, const char *const *overrides,
                                size_t override_count, const weir_app *const *apps, weir_error *err);
+/* NULL if the job does not read that topic. */
+weir_input_config *weir_config_input(const weir_config *config, weir_bytes topic);
 /* Accepts NULL. */
 void weir_config_free(weir_config *config);
 #endif

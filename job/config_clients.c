@@ -68,7 +68,7 @@ static bool is_public(const weir_entry *entry)
         return false;
     if (weir_key_is_for_client(entry->match.id))
         return weir_client_setting_is_public(setting_name(entry));
-    return !weir_keys[entry->match.id].secret;
+    return !entry->secret;
 }
 
 void weir_config_read_clients(weir_config *config, const weir_entries *entries, bool local)

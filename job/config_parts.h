@@ -14,6 +14,10 @@ void weir_config_read_starts(weir_config *config, const weir_entries *entries);
 /* ZooKeeper, and this processor's place among the others. */
 void weir_config_read_coordination(weir_config *config, const weir_entries *entries);
 
+/* Calls `apply` for each key of this kind, with the input that the key is about. */
+typedef void weir_input_key_fn(void *context, const weir_entry *entry, weir_input_config *input);
+void weir_config_for_inputs(weir_config *config, const weir_entries *entries, weir_key_id id,
+                            weir_input_key_fn *apply, void *context);
 /* The first entry that gives Kafka's address, or NULL. */
 const weir_entry *weir_config_servers(const weir_entries *entries);
 #endif

@@ -8,7 +8,7 @@ static bool is_upcoming(const char *value)
     return strcasecmp(value, "upcoming") == 0;
 }
 
-static weir_input_config *input_named(weir_config *config, weir_bytes topic)
+weir_input_config *weir_config_input(const weir_config *config, weir_bytes topic)
 {
     for (size_t i = 0; i < config->input_count; i++)
         if (weir_bytes_equal(topic, weir_text(config->inputs[i].topic)))
@@ -19,7 +19,7 @@ static weir_input_config *input_named(weir_config *config, weir_bytes topic)
 /* A stream's topic has the stream's name, unless `physical.name` gives another. */
 static weir_bytes topic_of(const weir_entries *entries, const weir_entry *entry)
 {
-    if (entry->match.id == WEIR_KEY_TOPIC_START)
+    if (entry->match.system.data)
         return entry->match.name;
     char *stream = weir_allocated(strndup(entry->match.name.data, entry->match.name.size));
     const char *topic = weir_entries_text(entries, WEIR_KEY_STREAM_TOPIC, stream);
@@ -27,15 +27,15 @@ static weir_bytes topic_of(const weir_entries *entries, const weir_entry *entry)
     return topic ? weir_text(topic) : entry->match.name;
 }
 
-/* Applies the keys of one kind, each of which is about one input. */
-static void read_for_inputs(weir_config *config, const weir_entries *entries, weir_key_id id)
+void weir_config_for_inputs(weir_config *config, const weir_entries *entries, weir_key_id id,
+                            weir_input_key_fn *apply, void *context)
 {
     bool *seen = weir_alloc(config->input_count, sizeof *seen);
     for (size_t i = 0; i < entries->count && entries->problems->count < WEIR_PROBLEM_LIMIT; i++) {
         const weir_entry *entry = &entries->items[i];
         if (entry->match.id != id || !entry->value)
             continue;
-        weir_input_config *input = input_named(config, topic_of(entries, entry));
+        weir_input_config *input = weir_config_input(config, topic_of(entries, entry));
         if (!input) {
             weir_entry_refuse(entries, entry,
                               "this topic is not an input; add it to task.inputs, or remove the "
@@ -44,22 +44,29 @@ static void read_for_inputs(weir_config *config, const weir_entries *entries, we
             weir_entry_refuse(entries, entry, "another stream has the same topic; keep one");
         } else {
             seen[input - config->inputs] = true;
-            if (id != WEIR_KEY_STREAM_TOPIC)
-                input->from_upcoming = is_upcoming(entry->value);
+            if (apply)
+                apply(context, entry, input);
         }
     }
     free(seen);
 }
 
-/* From the general to the particular, which wins, as in Samza. */
+static void set_start(void *context, const weir_entry *entry, weir_input_config *input)
+{
+    (void)context;
+    input->from_upcoming = is_upcoming(entry->value);
+}
+
+/* From the general to the particular, which wins, as in Samza. A table is of little use without
+ * its past, so only a key that names it can skip that. */
 void weir_config_read_starts(weir_config *config, const weir_entries *entries)
 {
     const char *start = weir_entries_text(entries, WEIR_KEY_DEFAULT_START, NULL);
     if (!start)
         start = weir_entries_text(entries, WEIR_KEY_SYSTEM_START, NULL);
     for (size_t i = 0; i < config->input_count; i++)
-        config->inputs[i].from_upcoming = is_upcoming(start);
-    read_for_inputs(config, entries, WEIR_KEY_TOPIC_START);
-    read_for_inputs(config, entries, WEIR_KEY_STREAM_TOPIC);
-    read_for_inputs(config, entries, WEIR_KEY_STREAM_START);
+        config->inputs[i].from_upcoming = is_upcoming(start) && !config->inputs[i].table;
+    weir_config_for_inputs(config, entries, WEIR_KEY_TOPIC_START, set_start, NULL);
+    weir_config_for_inputs(config, entries, WEIR_KEY_STREAM_TOPIC, NULL, NULL);
+    weir_config_for_inputs(config, entries, WEIR_KEY_STREAM_START, set_start, NULL);
 }

@@ -38,7 +38,7 @@ bool weir_is_plain_name(const char *text, size_t limit)
 
 static bool may_hold_secret(const weir_entry *entry)
 {
-    return weir_keys[entry->match.id].secret || weir_may_hide_secret(entry->written);
+    return entry->secret || weir_may_hide_secret(entry->written);
 }
 
 bool weir_entry_is_quotable(const weir_entry *entry)
@@ -76,7 +76,7 @@ static bool expand_variable(const weir_entries *entries, const weir_entry *entry
     const char *text = getenv(name);
     bool ok = text && weir_is_utf8(weir_text(text));
     /* Within a secret, ${...} may be chance, unless it is written as variables are. */
-    bool shown = !weir_keys[entry->match.id].secret || !strpbrk(name, LOWER_CASE) ||
+    bool shown = !entry->secret || !strpbrk(name, LOWER_CASE) ||
                  strlen(entry->written) == size + strlen("${}");
     if (ok)
         weir_buffer_append(value, weir_text(text));
@@ -196,6 +196,8 @@ weir_entries weir_entries_make(const weir_properties *properties, weir_problems 
         *entry = (weir_entry){property->key, property->value, .line = property->line};
         if (!weir_is_plain_name(entry->key, KEY_LIMIT) || !weir_key_find(entry->key, &entry->match))
             entry->match = (weir_key_match){.id = WEIR_KEY_COUNT};
+        else
+            entry->secret = weir_keys[entry->match.id].secret || entry->match.id == WEIR_KEY_APP;
     }
     drop_repeats(&entries);
     size_t room = WEIR_JOB_FILE_LIMIT;
@@ -222,15 +224,27 @@ void weir_entries_free(weir_entries *entries)
 
 static bool is_known(const weir_entry *entry, const weir_plan *plan)
 {
-    if (entry->match.id != WEIR_KEY_OUTPUT)
+    if (entry->match.id != WEIR_KEY_APP)
         return entry->match.id != WEIR_KEY_COUNT;
-    /* With no app to ask, any name may be an output's, but for a misspelt app.class. */
+    /* With no app to ask, any name may be the app's, but for a misspelt app.class. */
     if (!plan)
         return weir_key_edits(entry->key, weir_keys[WEIR_KEY_APP_CLASS].pattern) >= SLIP;
-    for (size_t i = 0; i < plan->output_count; i++)
-        if (weir_bytes_equal(entry->match.name, weir_text(plan->outputs[i].name)))
+    for (size_t i = 0; weir_plan_key(plan, i); i++)
+        if (weir_bytes_equal(entry->match.name, weir_text(weir_plan_key(plan, i))))
             return true;
     return false;
+}
+
+void weir_entries_reveal(weir_entries *entries, const weir_plan *plan)
+{
+    for (weir_entry *entry = entries->items; entry < entries->items + entries->count; entry++) {
+        if (entry->match.id != WEIR_KEY_APP || !is_known(entry, plan))
+            continue;
+        entry->secret = false;
+        for (size_t i = 0; i < plan->setting_count; i++)
+            if (weir_bytes_equal(entry->match.name, weir_text(plan->settings[i].spec.name)))
+                entry->secret = plan->settings[i].spec.secret;
+    }
 }
 
 static void refuse_unknown(const weir_entries *entries, const weir_entry *entry,

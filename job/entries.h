@@ -19,18 +19,22 @@ typedef struct {
     weir_key_match match;
     /* NULL if it was refused, which is reported already. */
     char *value;
+    /* Never quoted or recorded. An `app.NAME` is, until the app is known to say otherwise. */
+    bool secret;
 } weir_entry;
 
 /* Borrows the properties that it was made from. */
-typedef struct {
+struct weir_entries {
     /* The file's in its order, then the command line's. */
     weir_entry *items;
     size_t count;
     weir_problems *problems;
-} weir_entries;
+};
 
 /* Leaves unknown keys to weir_entries_refuse_unknown, as the app has a say in them. */
 weir_entries weir_entries_make(const weir_properties *properties, weir_problems *problems);
+/* Lets the values of the app's keys be shown, but for its secrets. */
+void weir_entries_reveal(weir_entries *entries, const weir_plan *plan);
 /* `plan` is NULL if the app is not known. */
 void weir_entries_refuse_unknown(weir_entries *entries, const weir_plan *plan);
 void weir_entries_free(weir_entries *entries);

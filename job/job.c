@@ -19,7 +19,7 @@ struct weir_job {
     /* Keeps this process's threads from proposing the same generation. */
     pthread_mutex_t reshaping;
     atomic_bool extended;
-    _Atomic int32_t output_partitions[WEIR_PLAN_LIMIT];
+    _Atomic int32_t output_partitions[WEIR_PLAN_LIMIT + 1];
     _Atomic int64_t tombstone_ms[WEIR_PLAN_LIMIT];
 };
 
@@ -128,10 +128,11 @@ static bool try_extension(weir_job *job, const weir_shape *shape, const int32_t 
 static bool count_outputs(weir_job *job, int32_t create_with, weir_error *err)
 {
     const weir_config *config = job->options.config;
-    for (size_t i = 0; i < config->plan->output_count; i++) {
+    size_t outputs = config->plan->output_count;
+    for (size_t i = 0; i < outputs + (config->letter_topic != NULL); i++) {
+        const char *topic = i < outputs ? config->output_topics[i] : config->letter_topic;
         int32_t count;
-        if (!weir_topics_count_output(&job->options, config->output_topics[i], create_with, &count,
-                                      err))
+        if (!weir_topics_count_output(&job->options, topic, create_with, &count, err))
             return false;
         job->output_partitions[i] = count;
     }
@@ -175,7 +176,8 @@ static bool open_job(weir_job *job, int32_t *counts, weir_error *err)
     weir_shape_clear(&shape);
     int32_t widest = 1;
     for (size_t i = 0; i < job->options.config->input_count; i++)
-        widest = WEIR_MAX(widest, counts[i]);
+        if (job->options.config->inputs[i].route != WEIR_INPUT_BROADCAST)
+            widest = WEIR_MAX(widest, counts[i]);
     return ok && check_topics(job, err) && count_outputs(job, widest, err) &&
            record_settings(job, err);
 }

@@ -8,6 +8,7 @@
 #define YEAR_MS (MINUTE_MS * 60 * 24 * 365)
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define START_CHOICES .choices = {"oldest", "upcoming"}
+#define FLAG .choices = {"true", "false"}, .preset = "false"
 #define NUMBER(preset_text, from, to) .preset = (preset_text), .least = (from), .most = (to)
 
 const weir_key weir_keys[WEIR_KEY_COUNT] = {
@@ -15,7 +16,9 @@ const weir_key weir_keys[WEIR_KEY_COUNT] = {
     [WEIR_KEY_JOB_ID] = {"job.id", .alias = "app.id", .preset = "1"},
     [WEIR_KEY_APP_CLASS] = {.pattern = "app.class"},
     [WEIR_KEY_INPUTS] = {.pattern = "task.inputs"},
-    [WEIR_KEY_OUTPUT] = {.pattern = "app.OUTPUT"},
+    [WEIR_KEY_APP] = {.pattern = "app.NAME"},
+    [WEIR_KEY_BROADCAST_INPUTS] = {.pattern = "task.broadcast.inputs"},
+    [WEIR_KEY_DEAD_LETTER] = {.pattern = "task.dead.letter"},
     [WEIR_KEY_DEFAULT_SYSTEM] = {.pattern = "job.default.system"},
     [WEIR_KEY_PRODUCER] = {"systems.SYSTEM.producer.SETTING", .secret = true},
     [WEIR_KEY_CONSUMER] = {"systems.SYSTEM.consumer.SETTING", .secret = true},
@@ -27,7 +30,14 @@ const weir_key weir_keys[WEIR_KEY_COUNT] = {
                                 START_CHOICES},
     [WEIR_KEY_SYSTEM_START] = {"systems.SYSTEM.samza.offset.default", START_CHOICES,
                                .preset = "oldest"},
+    [WEIR_KEY_STREAM_BOOTSTRAP] = {"streams.STREAM.samza.bootstrap", FLAG},
+    [WEIR_KEY_TOPIC_BOOTSTRAP] = {"systems.SYSTEM.streams.TOPIC.samza.bootstrap", FLAG},
+    [WEIR_KEY_STREAM_BROADCAST] = {"streams.STREAM.samza.broadcast", FLAG},
     [WEIR_KEY_COMMIT_MS] = {"task.commit.ms", NUMBER("100", 1, MINUTE_MS)},
+    [WEIR_KEY_WINDOW_MS] = {"task.window.ms", NUMBER(NULL, 1, YEAR_MS)},
+    [WEIR_KEY_IDLE_MS] = {"task.watermark.idle.timeout.ms", NUMBER(NULL, 1, YEAR_MS)},
+    [WEIR_KEY_CONCURRENCY] = {"task.max.concurrency", NUMBER("8", 1, 1024)},
+    [WEIR_KEY_CALL_MS] = {"task.callback.timeout.ms", NUMBER("5000", 1, MINUTE_MS)},
     [WEIR_KEY_RETRY_COUNT] = {"task.retry.count", NUMBER("3", 1, 1000000)},
     [WEIR_KEY_PARTITIONS] = {"job.intermediate.stream.partitions", NUMBER(NULL, 1, 10000)},
     [WEIR_KEY_STATE_DIR] = {"job.logged.store.base.dir", .preset = "weir-state"},
@@ -36,6 +46,7 @@ const weir_key weir_keys[WEIR_KEY_COUNT] = {
     [WEIR_KEY_CLEANUP_DELAY_MS] = {"job.state.cleanup.delay.ms", NUMBER("600000", 0, YEAR_MS)},
     [WEIR_KEY_STORE_TTL_MS] = {"stores.STORE.ttl.ms", NUMBER(NULL, 1, 100 * YEAR_MS)},
     [WEIR_KEY_STORE_CHANGELOG] = {.pattern = "stores.STORE.changelog"},
+    [WEIR_KEY_SIDE_INPUTS] = {.pattern = "stores.STORE.side.inputs"},
     [WEIR_KEY_ZK_CONNECT] = {.pattern = "job.coordinator.zk.connect"},
     [WEIR_KEY_ZK_SESSION_MS] = {"job.coordinator.zk.session.timeout.ms",
                                 NUMBER("6000", 100, 60 * MINUTE_MS)},
@@ -61,7 +72,7 @@ static bool begins(const char *text, const char *prefix)
 /* How much of `key` the name at the start of `pattern` stands for. */
 static size_t name_size(const char *pattern, const char *key)
 {
-    if (!begins(pattern, "TOPIC") && !begins(pattern, "SETTING"))
+    if (!begins(pattern, "NAME") && !begins(pattern, "TOPIC") && !begins(pattern, "SETTING"))
         return strcspn(key, ".");
     size_t tail = strlen(pattern + strspn(pattern, CAPITALS));
     size_t size = strlen(key);
@@ -174,14 +185,14 @@ char *weir_key_nearest(const char *key, const weir_plan *plan, size_t *edits)
 {
     search so_far = {.key = key};
     for (weir_key_id id = 0; id < WEIR_KEY_COUNT; id++) {
-        if (id != WEIR_KEY_OUTPUT)
+        if (id != WEIR_KEY_APP)
             consider(&so_far, fill_in(weir_keys[id].pattern, key));
         if (weir_keys[id].alias)
             consider(&so_far, weir_copy_text(weir_keys[id].alias));
     }
     consider(&so_far, fill_in("systems.SYSTEM.producer.bootstrap.servers", key));
-    for (size_t i = 0; plan && i < plan->output_count; i++)
-        consider(&so_far, weir_format("app.%s", plan->outputs[i].name));
+    for (size_t i = 0; plan && weir_plan_key(plan, i); i++)
+        consider(&so_far, weir_format("app.%s", weir_plan_key(plan, i)));
     *edits = so_far.edits;
     return so_far.nearest;
 }

@@ -10,7 +10,9 @@ typedef enum {
     WEIR_KEY_JOB_ID,
     WEIR_KEY_APP_CLASS,
     WEIR_KEY_INPUTS,
-    WEIR_KEY_OUTPUT,
+    WEIR_KEY_APP,
+    WEIR_KEY_BROADCAST_INPUTS,
+    WEIR_KEY_DEAD_LETTER,
     WEIR_KEY_DEFAULT_SYSTEM,
     WEIR_KEY_PRODUCER,
     WEIR_KEY_CONSUMER,
@@ -20,7 +22,14 @@ typedef enum {
     WEIR_KEY_TOPIC_START,
     WEIR_KEY_DEFAULT_START,
     WEIR_KEY_SYSTEM_START,
+    WEIR_KEY_STREAM_BOOTSTRAP,
+    WEIR_KEY_TOPIC_BOOTSTRAP,
+    WEIR_KEY_STREAM_BROADCAST,
     WEIR_KEY_COMMIT_MS,
+    WEIR_KEY_WINDOW_MS,
+    WEIR_KEY_IDLE_MS,
+    WEIR_KEY_CONCURRENCY,
+    WEIR_KEY_CALL_MS,
     WEIR_KEY_RETRY_COUNT,
     WEIR_KEY_PARTITIONS,
     WEIR_KEY_STATE_DIR,
@@ -29,6 +38,7 @@ typedef enum {
     WEIR_KEY_CLEANUP_DELAY_MS,
     WEIR_KEY_STORE_TTL_MS,
     WEIR_KEY_STORE_CHANGELOG,
+    WEIR_KEY_SIDE_INPUTS,
     WEIR_KEY_ZK_CONNECT,
     WEIR_KEY_ZK_SESSION_MS,
     WEIR_KEY_ZK_CONSENSUS_MS,
@@ -43,7 +53,7 @@ typedef enum {
 } weir_key_id;
 
 typedef struct {
-    /* A word in capitals stands for a name; only TOPIC and SETTING may hold dots. */
+    /* A word in capitals stands for a name; only NAME, TOPIC and SETTING may hold dots. */
     const char *pattern;
     /* Another spelling of the same key, or NULL. */
     const char *alias;

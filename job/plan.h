@@ -9,6 +9,17 @@ enum {
     WEIR_STAGE_LIMIT = 16,
 };
 
+typedef struct weir_entries weir_entries;
+
+typedef struct {
+    weir_setting_spec spec;
+    /* A number, or a flag as 0 or 1. */
+    int64_t number;
+    const char *text;
+    /* The job file's value does not fit. */
+    bool wrong;
+} weir_plan_setting;
+
 struct weir_plan {
     const weir_app *app;
     weir_store_spec stores[WEIR_PLAN_LIMIT];
@@ -26,17 +37,38 @@ struct weir_plan {
     size_t step_count;
     weir_metric_spec metrics[WEIR_PLAN_LIMIT];
     size_t metric_count;
+    weir_plan_setting settings[WEIR_PLAN_LIMIT];
+    size_t setting_count;
 
     /* One more than the last shuffle's stage. No shuffle here has stage 0. */
     unsigned stage_count;
     /* Some timer goes by the watermark. */
     bool event_time;
-    /* If there are timers: the store that weir added to keep them, named "timers". */
+    /* The store that weir added to keep timers, named "timers"; SIZE_MAX if there are none. */
     size_t timer_store;
     /* The first wrong declaration. */
     weir_error error;
+
+    /* The job file, while `declare` runs. */
+    const weir_entries *entries;
+    /* What weir_plan_alloc gave. */
+    void **blocks;
+    size_t block_count;
+    size_t block_capacity;
 };
 
-/* Runs the app's `declare`. The caller frees the result with free(). */
-weir_plan *weir_plan_new(const weir_app *app, weir_error *err);
+/* Runs the app's `declare`. The plan is of no use if its `error` is set. */
+weir_plan *weir_plan_new(const weir_app *app, const weir_entries *entries);
+/* Accepts NULL. */
+void weir_plan_free(weir_plan *plan);
+/* Adds, as the last shuffle, "broadcast-<topic>" for the plan's input number `input`. False if the
+ * name or the room is taken. */
+bool weir_plan_add_broadcast(weir_plan *plan, size_t input, const char *topic);
+/* The NAME of each key `app.NAME` that the app has; NULL past the last. */
+const char *weir_plan_key(const weir_plan *plan, size_t index);
+
+/* Gives a setting that is being declared its value. */
+void weir_plan_read_setting(weir_plan *plan, weir_plan_setting *setting);
+/* Reports the settings that are wrong or missing. */
+void weir_plan_refuse_settings(const weir_plan *plan, const weir_entries *entries);
 #endif

@@ -94,7 +94,7 @@ static bool looks_like_setting(span line)
     weir_key_match match;
     /* app.NAME may as well be a host in a list. */
     bool found = (strchr(key, '.') && starts_with(trimmed((span){at, line.end}), "=")) ||
-                 (weir_key_find(key, &match) && match.id != WEIR_KEY_OUTPUT);
+                 (weir_key_find(key, &match) && match.id != WEIR_KEY_APP);
     free(key);
     return found;
 }

@@ -112,12 +112,19 @@ static void add_inputs(weir_shape *shape, const weir_config *config, const int32
     }
 }
 
+static bool is_broadcast(const weir_config *config, const char *topic)
+{
+    const weir_input_config *input = weir_config_input(config, weir_text(topic));
+    return input && input->route == WEIR_INPUT_BROADCAST;
+}
+
 /* In an elastic shape partition p belongs to task p, so a rise in the count moves none. */
 static void add_tasks(weir_shape *shape, const weir_config *config, bool extend)
 {
-    int32_t wanted = 0;
+    int32_t wanted = 1;
     for (size_t i = 0; i < shape->input_count; i++)
-        wanted = WEIR_MAX(wanted, shape->inputs[i].partitions);
+        if (!is_broadcast(config, shape->inputs[i].topic))
+            wanted = WEIR_MAX(wanted, shape->inputs[i].partitions);
     if (extend && config->plan->shuffle_count > 0 && config->intermediate_partitions > 0)
         wanted = config->intermediate_partitions;
     shape->task_count = WEIR_MAX(shape->task_count, (uint32_t)wanted);
@@ -141,6 +148,13 @@ static const char *first_keyed_store(const weir_plan *plan)
     return NULL;
 }
 
+/* Whether its keys must meet those of the other inputs, in the stores that are keyed by them. */
+static bool is_keyed_alike(const weir_config *config, const weir_input_config *input)
+{
+    return input->route == WEIR_INPUT_PLAIN ||
+           (input->route == WEIR_INPUT_SIDE && !config->plan->stores[input->target].after_shuffle);
+}
+
 static void add_parts(weir_shape *shape, const weir_config *config)
 {
     const weir_plan *plan = config->plan;
@@ -148,8 +162,9 @@ static void add_parts(weir_shape *shape, const weir_config *config)
         add_part(&shape->stores, plan->stores[i].name, config->stores[i].changelog);
     for (size_t i = 0; i < plan->shuffle_count; i++)
         add_part(&shape->shuffles, plan->shuffles[i].name, config->shuffle_topics[i]);
-    if (!shape->keyed_by && first_keyed_store(plan))
-        shape->keyed_by = weir_shape_find_input(shape, config->inputs[0].topic)->base;
+    for (size_t i = 0; i < config->input_count && !shape->keyed_by && first_keyed_store(plan); i++)
+        if (is_keyed_alike(config, &config->inputs[i]))
+            shape->keyed_by = weir_shape_find_input(shape, config->inputs[i].topic)->base;
 }
 
 static const char *input_with_base(const weir_shape *shape, int32_t base)
@@ -166,19 +181,40 @@ static bool check_keys_meet(const weir_shape *shape, const weir_config *config, 
     const char *store = first_keyed_store(config->plan);
     for (size_t i = 0; store && shape->keyed_by && i < config->input_count; i++) {
         const weir_shape_input *input = weir_shape_find_input(shape, config->inputs[i].topic);
-        if (input && input->base != shape->keyed_by)
+        if (!input || !is_keyed_alike(config, &config->inputs[i]))
+            continue;
+        if (input->base != shape->keyed_by)
             return weir_error_set(err, WEIR_ERROR_FATAL,
                                   "store %s is keyed by the %d partitions of %s, but input %s has "
                                   "%d, so a key would reach two tasks; use inputs with equal "
                                   "partition counts, or put a shuffle before the store",
                                   store, shape->keyed_by, input_with_base(shape, shape->keyed_by),
                                   input->topic, input->base);
-        if (input && input->partitions % input->base != 0)
+        if (input->partitions % input->base != 0)
             return weir_error_set(
                 err, WEIR_ERROR_FATAL,
                 "input %s grew from %d to %d partitions, which is no multiple, "
                 "so keys of store %s would reach other tasks; " WEIR_REMEDY_AFRESH,
                 input->topic, input->base, input->partitions, store);
+    }
+    return true;
+}
+
+/* A shuffle gives a key to the task of its hash mod the task count, and so must such an input. */
+static bool check_side_inputs(const weir_shape *shape, const weir_config *config, weir_error *err)
+{
+    int32_t tasks = (int32_t)shape->task_count;
+    for (size_t i = 0; i < config->input_count; i++) {
+        const weir_input_config *side = &config->inputs[i];
+        const weir_shape_input *input = weir_shape_find_input(shape, side->topic);
+        if (input && side->route == WEIR_INPUT_SIDE && !is_keyed_alike(config, side) &&
+            (input->base % tasks != 0 || input->partitions % tasks != 0))
+            return weir_error_set(err, WEIR_ERROR_FATAL,
+                                  "store %s is keyed by the job's %d tasks, but its side input %s "
+                                  "has %d partitions, so keys would reach the wrong task; use a "
+                                  "topic that has always had %d, or a multiple",
+                                  config->plan->stores[side->target].name, tasks, input->topic,
+                                  input->partitions, tasks);
     }
     return true;
 }
@@ -197,7 +233,8 @@ static bool change(weir_shape *shape, const weir_config *config, const int32_t *
     if (shape->task_count > WEIR_TASK_LIMIT)
         return weir_error_set(err, WEIR_ERROR_FATAL, "%u tasks are over the limit of %d",
                               shape->task_count, WEIR_TASK_LIMIT);
-    return weir_shape_admits(shape, config, err) && check_keys_meet(shape, config, err);
+    return weir_shape_admits(shape, config, err) && check_keys_meet(shape, config, err) &&
+           check_side_inputs(shape, config, err);
 }
 
 bool weir_shape_advance(weir_shape *shape, const weir_config *config, const int32_t *counts,

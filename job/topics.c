@@ -67,9 +67,43 @@ bool weir_topics_count_inputs(const weir_job_options *job, const weir_shape *sha
         if (counts[i] == 0)
             return weir_error_set(
                 err, WEIR_ERROR_FATAL,
-                "input topic %s does not exist; create it, or correct task.inputs", topic);
+                "input topic %s does not exist; create it, or correct the job file", topic);
+        int32_t last = job->config->inputs[i].last_partition;
+        if (last != INT32_MAX && last >= counts[i])
+            return weir_error_set(err, WEIR_ERROR_FATAL,
+                                  "input topic %s has no partition %d; name partitions from 0 to "
+                                  "%d in task.broadcast.inputs",
+                                  topic, last, counts[i] - 1);
     }
     return true;
+}
+
+#define ANY_TIME                                                \
+    {                                                           \
+        "message.timestamp.after.max.ms", "9223372036854775807" \
+    }
+
+/* The last setting is ANY_TIME. Kafka before 3.6 refuses it, and has no such limit to raise. */
+static bool create_for_any_time(const weir_job_options *job, weir_topic_spec spec, weir_error *err)
+{
+    if (weir_cluster_create_topic(job->cluster, &spec, err))
+        return true;
+    spec.setting_count--;
+    return err->kind == WEIR_ERROR_FATAL && weir_cluster_create_topic(job->cluster, &spec, err);
+}
+
+static bool create_output(const weir_job_options *job, const char *topic, int32_t partitions,
+                          weir_error *err)
+{
+    const char *letters = job->config->letter_topic;
+    if (!letters || strcmp(topic, letters) != 0)
+        return weir_cluster_create_topic(
+            job->cluster, &(weir_topic_spec){.name = topic, .partitions = partitions}, err);
+    /* A letter is a record that Kafka's default let in, whatever its time, and then some headers.
+     */
+    const weir_setting settings[] = {{"max.message.bytes", "2097152"}, ANY_TIME};
+    return create_for_any_time(
+        job, (weir_topic_spec){topic, partitions, settings, WEIR_COUNT(settings)}, err);
 }
 
 bool weir_topics_count_output(const weir_job_options *job, const char *topic, int32_t create_with,
@@ -83,9 +117,7 @@ bool weir_topics_count_output(const weir_job_options *job, const char *topic, in
         return weir_error_set(err, WEIR_ERROR_FATAL,
                               "output topic %s was deleted; start the job again to create it anew",
                               topic);
-    weir_topic_spec spec = {.name = topic, .partitions = create_with};
-    return weir_cluster_create_topic(job->cluster, &spec, err) &&
-           count_created(job, topic, count, err);
+    return create_output(job, topic, create_with, err) && count_created(job, topic, count, err);
 }
 
 static bool create(const weir_job_options *job, const topic_role *role, const char *topic,
@@ -98,14 +130,10 @@ static bool create(const weir_job_options *job, const topic_role *role, const ch
         {"segment.bytes", role->segment_bytes},
         {"segment.ms", "3600000"},
         {"message.timestamp.type", "CreateTime"},
-        {"message.timestamp.after.max.ms", "9223372036854775807"},
+        ANY_TIME,
     };
-    weir_topic_spec spec = {topic, partitions, settings, WEIR_COUNT(settings)};
-    if (weir_cluster_create_topic(job->cluster, &spec, err))
-        return true;
-    /* Kafka before 3.6 refuses the last setting, and has no such limit to raise. */
-    spec.setting_count--;
-    return err->kind == WEIR_ERROR_FATAL && weir_cluster_create_topic(job->cluster, &spec, err);
+    return create_for_any_time(
+        job, (weir_topic_spec){topic, partitions, settings, WEIR_COUNT(settings)}, err);
 }
 
 static bool must_set(const topic_role *role, const char *topic, const char *fault,
