@@ -56,8 +56,8 @@ class Peer(Engine):
         return usage.cpu_seconds(pid) - usage.compiler_seconds(pid)
 
     def start(self, trial: Trial) -> None:
-        settings = {"app": trial.workload.app, "output": trial.output, **self.job_settings(trial),
-                    **self.settings}
+        settings = self.job_settings(trial) | self.settings
+        settings.update(app=trial.workload.app, output=trial.output)
         heap = str(settings.pop("jvm", HEAP)).split()
         if not self._jvm:
             # RocksDB unpacks itself into the temporary folder, and a killed JVM leaves it there.

@@ -6,7 +6,7 @@ import java.util.Map;
 
 /**
  * Runs jobs one after another in one JVM, so that all but the first find it warm. A line of
- * name=value settings on stdin starts a job, and the next line stops it, which is answered on stdout.
+ * name=value settings on stdin starts a job, and the next line stops it and gets an answer.
  */
 final class Peer {
     interface Engine {

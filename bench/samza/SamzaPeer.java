@@ -60,7 +60,8 @@ public final class SamzaPeer {
             output = new SystemStream("kafka", settings.get("output"));
             shuffle = new SystemStream("kafka", settings.get("shuffle"));
             if (!app.equals("copy")) {
-                counts = (KeyValueStore<byte[], byte[]>) context.getTaskContext().getStore("counts");
+                var store = context.getTaskContext().getStore("counts");
+                counts = (KeyValueStore<byte[], byte[]>) store;
             }
         }
 
