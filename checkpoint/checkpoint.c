@@ -9,10 +9,27 @@ enum {
     FORMAT_VERSION = 1,
     FINGERPRINT_DIGITS = 16,
     /* More than the text around a topic's name in any mark, and than that around the marks. */
-    TEXT_ROOM = 160,
+    TEXT_ROOM = 240,
+    SENDER_ROOM = 3 * (WEIR_DECIMAL_SIZE + 1) + 2,
 };
 
 static const char hex_digits[] = "0123456789abcdef";
+
+weir_checkpoint *weir_checkpoint_new(void)
+{
+    weir_checkpoint *checkpoint = weir_alloc(1, sizeof *checkpoint);
+    for (size_t i = 0; i < WEIR_STAGE_LIMIT; i++)
+        checkpoint->watermarks[i] = WEIR_NO_TIME;
+    return checkpoint;
+}
+
+void weir_mark_size_senders(weir_source_mark *mark, size_t count)
+{
+    if (count > mark->sender_count)
+        mark->senders = weir_resize(mark->senders, count, sizeof *mark->senders);
+    while (mark->sender_count < count)
+        mark->senders[mark->sender_count++] = (weir_sender_mark){.time_ms = WEIR_NO_TIME};
+}
 
 uint64_t weir_fingerprint(const weir_record *record)
 {
@@ -30,6 +47,44 @@ static char *put_number(char *at, const char *label, int64_t number)
     return mempcpy(stpcpy(at, label), digits.data, digits.size);
 }
 
+static char *put_unless_zero(char *at, const char *label, int64_t number)
+{
+    return number ? put_number(at, label, number) : at;
+}
+
+static char *put_time(char *at, const char *label, int64_t time_ms)
+{
+    return time_ms < 0 ? stpcpy(stpcpy(at, label), "-1") : put_number(at, label, time_ms);
+}
+
+/* Those at the end that have told nothing are left out. */
+static char *put_senders(char *at, const weir_source_mark *source)
+{
+    size_t count = source->sender_count;
+    while (count && source->senders[count - 1].time_ms < 0 &&
+           !source->senders[count - 1].idle_until_ms && !source->senders[count - 1].ended)
+        count--;
+    for (size_t i = 0; i < count; i++) {
+        const weir_sender_mark *sender = &source->senders[i];
+        at = put_time(at, i ? ",[" : ",\"senders\":[[", sender->time_ms);
+        at = put_number(at, ",", sender->idle_until_ms);
+        at = stpcpy(put_number(at, ",", (int64_t)sender->ended), "]");
+    }
+    return count ? stpcpy(at, "]") : at;
+}
+
+static char *put_progress(char *at, const weir_checkpoint *checkpoint)
+{
+    size_t count = WEIR_STAGE_LIMIT;
+    while (count && checkpoint->watermarks[count - 1] < 0)
+        count--;
+    for (size_t i = 0; i < count; i++)
+        at = put_time(at, i ? "," : ",\"watermarks\":[", checkpoint->watermarks[i]);
+    at = put_unless_zero(stpcpy(at, count ? "]" : ""), ",\"asked\":", checkpoint->asked_ms);
+    at = put_unless_zero(at, ",\"end\":", (int64_t)checkpoint->end_token);
+    return put_unless_zero(at, ",\"ended_stages\":", checkpoint->ended_stages);
+}
+
 static char *put_topic(char *at, bool first, const char *topic)
 {
     return stpcpy(stpcpy(stpcpy(at, first ? "{\"topic\":\"" : ",{\"topic\":\""), topic), "\"");
@@ -40,6 +95,9 @@ static char *put_source(char *at, bool first, const weir_source_mark *source)
     at = put_topic(at, first, source->topic);
     at = put_number(at, ",\"partition\":", source->partition);
     at = put_number(at, ",\"next\":", source->next_offset);
+    at = put_senders(put_unless_zero(at, ",\"part\":", source->part), source);
+    if (source->time_ms >= 0)
+        at = put_number(at, ",\"time\":", source->time_ms);
     if (source->last_offset < 0)
         return stpcpy(at, "}");
     at = stpcpy(put_number(at, ",\"last\":", source->last_offset), ",\"fingerprint\":\"");
@@ -51,7 +109,10 @@ static char *put_source(char *at, bool first, const weir_source_mark *source)
 bool weir_checkpoint_write(const weir_checkpoint *checkpoint, weir_sink *sink, weir_error *err)
 {
     size_t marks = checkpoint->source_count + checkpoint->changelog_count;
-    char *text = weir_resize(NULL, marks + 1, WEIR_TOPIC_SIZE + TEXT_ROOM);
+    size_t room = (marks + 1) * (WEIR_TOPIC_SIZE + TEXT_ROOM) + WEIR_STAGE_LIMIT * SENDER_ROOM;
+    for (size_t i = 0; i < checkpoint->source_count; i++)
+        room += checkpoint->sources[i].sender_count * SENDER_ROOM;
+    char *text = weir_resize(NULL, room, 1);
     char *at = put_number(text, "{\"version\":", FORMAT_VERSION);
     at = stpcpy(stpcpy(at, ",\"life\":\""), checkpoint->life.text);
     at = stpcpy(put_number(at, "\",\"task\":", checkpoint->task), ",\"sources\":[");
@@ -62,7 +123,7 @@ bool weir_checkpoint_write(const weir_checkpoint *checkpoint, weir_sink *sink, w
         at = put_topic(at, i == 0, checkpoint->changelogs[i].topic);
         at = stpcpy(put_number(at, ",\"reached\":", checkpoint->changelogs[i].reached), "}");
     }
-    at = stpcpy(at, "]}");
+    at = stpcpy(put_progress(stpcpy(at, "]"), checkpoint), "}");
     weir_record record = {.key = weir_text("checkpoint"), .value = {text, (size_t)(at - text)}};
     bool ok = weir_sink_write(sink, (int32_t)checkpoint->task, &record, err);
     free(text);
@@ -70,6 +131,57 @@ bool weir_checkpoint_write(const weir_checkpoint *checkpoint, weir_sink *sink, w
 }
 
 /* ---- Reading. Each part is false if it is malformed. ---- */
+
+static int64_t time_of(json_int_t stored)
+{
+    return stored < 0 ? WEIR_NO_TIME : stored;
+}
+
+static bool parse_shuffle_and_time(json_t *object, weir_source_mark *source)
+{
+    json_int_t part = 0;
+    json_int_t time = -1;
+    json_t *senders = NULL;
+    if (json_unpack(object, "{s?I s?I s?o}", "part", &part, "time", &time, "senders", &senders) !=
+            0 ||
+        part < 0 || (senders && !json_is_array(senders)))
+        return false;
+    source->part = part;
+    source->time_ms = time_of(time);
+    weir_mark_size_senders(source, json_array_size(senders));
+    for (size_t i = 0; i < source->sender_count; i++) {
+        json_int_t idle;
+        json_int_t ended;
+        if (json_unpack(json_array_get(senders, i), "[III]", &time, &idle, &ended) != 0 ||
+            idle < 0 || ended < 0)
+            return false;
+        source->senders[i] = (weir_sender_mark){time_of(time), idle, (uint64_t)ended};
+    }
+    return true;
+}
+
+static bool parse_progress(json_t *object, weir_checkpoint *checkpoint)
+{
+    json_int_t asked = 0;
+    json_int_t token = 0;
+    json_int_t stages = 0;
+    json_t *watermarks = NULL;
+    if (json_unpack(object, "{s?I s?I s?I s?o}", "asked", &asked, "end", &token, "ended_stages",
+                    &stages, "watermarks", &watermarks) != 0 ||
+        asked < 0 || token < 0 || stages < 0 || stages > WEIR_STAGE_LIMIT ||
+        (watermarks && !json_is_array(watermarks)) ||
+        json_array_size(watermarks) > WEIR_STAGE_LIMIT)
+        return false;
+    checkpoint->asked_ms = asked;
+    checkpoint->end_token = (uint64_t)token;
+    checkpoint->ended_stages = (unsigned)stages;
+    for (size_t i = 0; i < json_array_size(watermarks); i++) {
+        if (!json_is_integer(json_array_get(watermarks, i)))
+            return false;
+        checkpoint->watermarks[i] = time_of(json_integer_value(json_array_get(watermarks, i)));
+    }
+    return true;
+}
 
 static bool parse_source(json_t *object, weir_source_mark *source)
 {
@@ -89,7 +201,7 @@ static bool parse_source(json_t *object, weir_source_mark *source)
     source->next_offset = next;
     source->last_offset = last;
     source->last_fingerprint = strtoull(fingerprint, NULL, 16);
-    return weir_parse_topic(topic, source->topic);
+    return weir_parse_topic(topic, source->topic) && parse_shuffle_and_time(object, source);
 }
 
 static bool parse_changelog(json_t *object, weir_changelog_mark *changelog)
@@ -127,12 +239,12 @@ static bool parse_checkpoint(json_t *object, weir_checkpoint *checkpoint)
     for (size_t i = 0; i < checkpoint->changelog_count; i++)
         if (!parse_changelog(json_array_get(changelogs, i), &checkpoint->changelogs[i]))
             return false;
-    return true;
+    return parse_progress(object, checkpoint);
 }
 
 weir_checkpoint *weir_checkpoint_parse(weir_bytes json, weir_error *err)
 {
-    weir_checkpoint *checkpoint = weir_alloc(1, sizeof *checkpoint);
+    weir_checkpoint *checkpoint = weir_checkpoint_new();
     json_t *object = weir_json_parse(json);
     bool ok =
         weir_json_check_version(object, FORMAT_VERSION, err) &&
@@ -149,6 +261,8 @@ void weir_checkpoint_free(weir_checkpoint *checkpoint)
 {
     if (!checkpoint)
         return;
+    for (size_t i = 0; i < checkpoint->source_count; i++)
+        free(checkpoint->sources[i].senders);
     free(checkpoint->sources);
     free(checkpoint->changelogs);
     free(checkpoint);

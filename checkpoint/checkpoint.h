@@ -3,6 +3,7 @@
 #ifndef WEIR_CHECKPOINT_CHECKPOINT_H
 #define WEIR_CHECKPOINT_CHECKPOINT_H
 #include "base/random.h"
+#include "job/plan.h"
 #include "stream/producer.h"
 
 typedef enum {
@@ -12,6 +13,16 @@ typedef enum {
     WEIR_SOURCE_SHUFFLE,
 } weir_source_kind;
 
+/* What a shuffle's receiver last heard from one sending task. */
+typedef struct {
+    /* Its watermark; or for a table, the wall time that it has sent all of it up to. */
+    int64_t time_ms;
+    /* It holds no watermark back until this time; else 0. */
+    int64_t idle_until_ms;
+    /* The token of the last end of input that it has passed on; else 0. */
+    uint64_t ended;
+} weir_sender_mark;
+
 /* One partition that the task reads. */
 typedef struct {
     char topic[WEIR_TOPIC_SIZE];
@@ -20,6 +31,13 @@ typedef struct {
     /* The last record read, by weir_fingerprint; `last_offset` is -1 if there was none. */
     int64_t last_offset;
     uint64_t last_fingerprint;
+    /* An input's greatest event time. Here and below, a time before 1970 is kept as WEIR_NO_TIME.
+     */
+    int64_t time_ms;
+    /* For a shuffle: how many records of the next frame are done, and its senders by task. */
+    int64_t part;
+    weir_sender_mark *senders;
+    size_t sender_count;
 
     /* The rest is not stored: weir_checkpoint_recover fills it. */
     weir_source_kind kind;
@@ -45,12 +63,23 @@ typedef struct {
     /* After recovery, the first ones are the plan's stores, in its order. */
     weir_changelog_mark *changelogs;
     size_t changelog_count;
+    int64_t watermarks[WEIR_STAGE_LIMIT];
+    /* The latest frame that has asked this task to vouch for its tables; else 0. */
+    int64_t asked_ms;
+    /* The last end of input that was asked for, or 0, and how many stages it has passed. */
+    uint64_t end_token;
+    unsigned ended_stages;
 
     /* Not stored: the generation of the shape that `sources` follows. */
     uint32_t generation;
     /* Not stored: it holds starting offsets, to be committed before the first record is read. */
     bool unwritten;
 } weir_checkpoint;
+
+/* With no sources or changelogs yet. */
+weir_checkpoint *weir_checkpoint_new(void);
+/* Gives the mark at least that many senders. */
+void weir_mark_size_senders(weir_source_mark *mark, size_t count);
 
 /* Of the key, the value and the time. */
 uint64_t weir_fingerprint(const weir_record *record);

@@ -111,8 +111,10 @@ static bool begin_checkpoint(recovery *r, weir_bounds bounds, weir_id life, weir
     if (r->begun || bounds.low > 0)
         return weir_gap(err, "topic %s was cut or recreated: the checkpoint of task %u is gone",
                         r->config->checkpoint_topic, r->task);
-    r->checkpoint = weir_alloc(1, sizeof *r->checkpoint);
-    *r->checkpoint = (weir_checkpoint){.life = life, .task = r->task, .unwritten = true};
+    r->checkpoint = weir_checkpoint_new();
+    r->checkpoint->life = life;
+    r->checkpoint->task = r->task;
+    r->checkpoint->unwritten = true;
     return true;
 }
 
@@ -142,7 +144,7 @@ static int compare_sources(const void *left, const void *right)
 static weir_source_mark *mark_of(recovery *r, const char *topic, int32_t partition, bool *is_new)
 {
     weir_checkpoint *checkpoint = r->checkpoint;
-    weir_source_mark wanted = {.partition = partition, .last_offset = -1};
+    weir_source_mark wanted = {.partition = partition, .last_offset = -1, .time_ms = WEIR_NO_TIME};
     snprintf(wanted.topic, sizeof wanted.topic, "%s", topic);
     weir_source_mark *mark = NULL;
     if (r->stored_count > 0)
@@ -178,6 +180,9 @@ static bool check_source(weir_source_mark *mark, weir_bounds bounds, weir_error 
 static bool place_input_partition(recovery *r, size_t index, const weir_shape_input *input,
                                   int32_t partition, weir_error *err)
 {
+    const weir_input_config *config = &r->config->inputs[index];
+    if (partition < config->first_partition || partition > config->last_partition)
+        return true;
     weir_bounds bounds;
     if (!get_bounds(r, input->topic, partition, &bounds, err))
         return false;
@@ -186,7 +191,7 @@ static bool place_input_partition(recovery *r, size_t index, const weir_shape_in
     mark->kind = WEIR_SOURCE_INPUT;
     mark->index = index;
     /* All that a later partition holds came after the input joined. */
-    bool from_end = r->config->inputs[index].from_upcoming && partition < input->first;
+    bool from_end = config->from_upcoming && partition < input->first;
     if (is_new)
         mark->next_offset = from_end ? bounds.high : bounds.low;
     return check_source(mark, bounds, err);

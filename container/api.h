@@ -3,12 +3,15 @@
 #define WEIR_CONTAINER_API_H
 #include "container/task.h"
 
-/* Fails the task for a call that the running callback may not make, unless it has failed already.
- * Returns false. */
+/* Fails the task for a call that the running callback may not make, unless it has failed already or
+ * has rejected its record. Returns false. */
 bool weir_refuse_call(weir_task *task, const char *call) __attribute__((cold));
 
 static inline bool weir_may_call(weir_task *task, weir_allowed needed, const char *call)
 {
-    return task->allowed <= needed || weir_refuse_call(task, call);
+    return task->callback.allowed <= needed || weir_refuse_call(task, call);
 }
+
+/* Of weir_task_memory. */
+void weir_task_release_memories(weir_task *task);
 #endif

@@ -31,8 +31,10 @@ weir_bytes weir_get(weir_store *store, weir_bytes key)
 
 void weir_put(weir_store *store, weir_bytes key, weir_bytes value)
 {
-    if (weir_may_call(store->task, WEIR_ALLOW_ALL, "weir_put or weir_delete") &&
-        !weir_kv_put(store->kv, not_null(key), value, &store->task->error))
+    if (!weir_may_call(store->task, WEIR_ALLOW_ALL, "weir_put or weir_delete"))
+        return;
+    store->task->callback.has_effects = true;
+    if (!weir_kv_put(store->kv, not_null(key), value, &store->task->error))
         fail_in(store);
 }
 
@@ -45,23 +47,27 @@ void *weir_update(weir_store *store, weir_bytes key, size_t size)
 {
     weir_task *task = store->task;
     if (weir_may_call(task, WEIR_ALLOW_ALL, "weir_update")) {
+        task->callback.has_effects = true;
         void *value = weir_kv_update(store->kv, not_null(key), size, &task->error);
         if (value)
             return value;
         fail_in(store);
     }
-    /* Kept apart until the task ends, since the app may still hold those of other stores. */
-    task->spares =
-        weir_reserve(task->spares, &task->spare_capacity, task->spare_count + 1, sizeof(void *));
-    return task->spares[task->spare_count++] = weir_alloc(1, size);
+    /* One for each call, since the app may still hold those of other stores. */
+    weir_callback *callback = &task->callback;
+    callback->untidy = true;
+    callback->spares = weir_reserve(callback->spares, &callback->spare_capacity,
+                                    callback->spare_count + 1, sizeof(void *));
+    return callback->spares[callback->spare_count++] = weir_alloc(1, size);
 }
 
 weir_cursor *weir_scan(weir_store *store, weir_bytes from, weir_bytes to)
 {
     weir_task *task = store->task;
     weir_cursor *cursor = weir_alloc(1, sizeof *cursor);
-    *cursor = (weir_cursor){.store = store, .next = task->cursors};
-    task->cursors = cursor;
+    *cursor = (weir_cursor){.store = store, .next = task->callback.cursors};
+    task->callback.cursors = cursor;
+    task->callback.untidy = true;
     if (weir_may_call(task, WEIR_ALLOW_ALL, "weir_scan"))
         cursor->walk = weir_kv_scan(store->kv, from, to);
     return cursor;
@@ -85,7 +91,7 @@ weir_cursor *weir_scan_prefix(weir_store *store, weir_bytes prefix)
 bool weir_next(weir_cursor *cursor, weir_bytes *key, weir_bytes *value)
 {
     weir_task *task = cursor->store->task;
-    if (weir_task_failed(task))
+    if (task->callback.allowed != WEIR_ALLOW_ALL)
         return false;
     if (weir_kv_next(cursor->walk, key, value, &task->error))
         return key->data;
@@ -95,17 +101,11 @@ bool weir_next(weir_cursor *cursor, weir_bytes *key, weir_bytes *value)
 
 void weir_cursor_close(weir_cursor *cursor)
 {
-    weir_cursor **link = &cursor->store->task->cursors;
+    weir_cursor **link = &cursor->store->task->callback.cursors;
     while (*link != cursor)
         link = &(*link)->next;
     *link = cursor->next;
     if (cursor->walk)
         weir_kv_cursor_close(cursor->walk);
     free(cursor);
-}
-
-void weir_task_close_cursors(weir_task *task)
-{
-    while (task->cursors)
-        weir_cursor_close(task->cursors);
 }

@@ -18,9 +18,10 @@ static size_t clamp_queue(size_t bytes)
     return WEIR_MIN(WEIR_MAX(bytes, LEAST_QUEUE_BYTES), MOST_QUEUE_BYTES);
 }
 
-static bool share_out(const weir_plan *plan, size_t total, uint32_t task_count, uint32_t workers,
-                      weir_budget *budget)
+static bool share_out(const weir_config *config, size_t total, uint32_t task_count,
+                      uint32_t workers, weir_budget *budget)
 {
+    const weir_plan *plan = config->plan;
     /* A worker has two queues, and the loaders together count as one more. */
     size_t queue = clamp_queue(total / QUEUES_DIVISOR / (2 * (size_t)workers + 1));
     *budget = (weir_budget){
@@ -28,10 +29,12 @@ static bool share_out(const weir_plan *plan, size_t total, uint32_t task_count, 
         .consumer_bytes = queue,
         .producer_bytes = queue,
         .shuffle_bytes = plan->shuffle_count ? queue / 2 : 0,
+        /* With one input, records wait only for a slow app or a full disk. */
+        .backlog_bytes = config->input_count > 1 ? queue : queue / 8,
         .loader_bytes = clamp_queue(queue / WEIR_LOADERS),
     };
     size_t taken = FIXED_BYTES + total / ALLOCATOR_SLACK_DIVISOR + task_count * TASK_BYTES +
-                   workers * (2 * queue + budget->shuffle_bytes) +
+                   workers * (2 * queue + budget->shuffle_bytes + budget->backlog_bytes) +
                    WEIR_LOADERS * budget->loader_bytes;
     if (total < taken + weir_storage_least_memory(task_count * plan->store_count))
         return false;
@@ -50,11 +53,11 @@ bool weir_budget_plan(const weir_config *config, uint32_t task_count, uint32_t c
     }
     uint32_t fewest = config->workers ? config->workers : 1;
     for (; workers >= fewest; workers--)
-        if (share_out(config->plan, config->memory_bytes, task_count, workers, budget))
+        if (share_out(config, config->memory_bytes, task_count, workers, budget))
             return true;
 
     size_t least = config->memory_bytes;
-    while (!share_out(config->plan, least, task_count, fewest, budget))
+    while (!share_out(config, least, task_count, fewest, budget))
         least += WEIR_MIB;
     return weir_error_set(err, WEIR_ERROR_USAGE,
                           "job.container.memory.mb=%zu is too small for %u tasks, %zu stores in "

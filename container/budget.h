@@ -11,6 +11,7 @@ typedef struct {
     size_t consumer_bytes;
     size_t producer_bytes;
     size_t shuffle_bytes;
+    size_t backlog_bytes;
     /* For each loader. */
     size_t loader_bytes;
     /* For all stores together. */

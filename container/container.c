@@ -13,6 +13,7 @@ struct weir_container {
     weir_worker_start *workers;
     pthread_t *threads;
     size_t thread_count;
+    atomic_uint call_threads;
 };
 
 static void note_state_on_disk(void *argument, uint32_t task, int64_t position)
@@ -22,7 +23,8 @@ static void note_state_on_disk(void *argument, uint32_t task, int64_t position)
         weir_roster_found(context->roster, task, position);
 }
 
-weir_container *weir_container_new(weir_job *job, const char *folder, weir_error *err)
+weir_container *weir_container_new(weir_job *job, const char *folder,
+                                   const _Atomic int64_t *clock_ms, weir_error *err)
 {
     const weir_job_options *options = weir_job_options_of(job);
     weir_budget budget;
@@ -46,6 +48,8 @@ weir_container *weir_container_new(weir_job *job, const char *folder, weir_error
         .cluster = options->cluster,
         .logger = options->logger,
         .cancel = options->cancel,
+        .clock_ms = clock_ms,
+        .call_threads = &container->call_threads,
         .budget = budget,
         .storage = storage,
         .roster = weir_roster_new(options->config, budget.workers, options->logger),
@@ -107,6 +111,23 @@ int64_t weir_container_position(weir_container *container, const char *topic, in
     return sought.offset;
 }
 
+void weir_container_end_input(weir_container *container, const weir_ending *ending)
+{
+    weir_roster_end_input(container->context.roster, ending);
+}
+
+bool weir_container_settle(weir_container *container, int64_t deadline_ms)
+{
+    const weir_context *context = &container->context;
+    return weir_roster_await_rest(context->roster, weir_job_task_count(context->job), deadline_ms);
+}
+
+bool weir_container_scan(weir_container *container, const weir_query *query, int64_t deadline_ms,
+                         weir_error *err)
+{
+    return weir_roster_ask(container->context.roster, query, deadline_ms, err);
+}
+
 bool weir_container_stop(weir_container *container, int64_t deadline_ms)
 {
     const weir_context *context = &container->context;
@@ -119,7 +140,7 @@ bool weir_container_stop(weir_container *container, int64_t deadline_ms)
     for (; container->thread_count; container->thread_count--)
         if (pthread_timedjoin_np(container->threads[container->thread_count - 1], NULL, &limit))
             return false;
-    return true;
+    return container->call_threads == 0;
 }
 
 void weir_container_free(weir_container *container)

@@ -14,23 +14,57 @@
 
 typedef struct weir_container weir_container;
 
+/* Where input ends. A partition that is not listed ends where its task stands. */
+typedef struct {
+    /* Not 0, and never used for another ending of the job. */
+    uint64_t token;
+    const weir_position *positions;
+    size_t count;
+} weir_ending;
+
+/* The keys of the plan's store number `store` in one task, from `from` up to but without `to`. */
+typedef struct {
+    uint32_t task;
+    size_t store;
+    weir_bytes from;
+    weir_bytes to;
+    /* Runs on the task's worker. */
+    void (*visit)(void *context, weir_bytes key, weir_bytes value);
+    void *context;
+} weir_query;
+
 /* Called from the container's threads, under no lock. They must not wait. */
 typedef struct {
     void (*report)(void *context, const weir_report *report);
     /* The job cannot go on here (rule 14): stop the container. */
     void (*failed)(void *context, const weir_error *err);
+    /* The app asks this processor to stop. */
+    void (*shutdown)(void *context);
     void *context;
 } weir_container_listener;
 
-/* `job` and `folder` outlive the container, which runs nothing until it is assigned tasks.
+/* The arguments outlive the container, which runs nothing until it is assigned tasks. `clock_ms` is
+ * the time that the app sees, or NULL for the wall clock.
  * WEIR_ERROR_USAGE if the memory budget is too small for the job. */
-weir_container *weir_container_new(weir_job *job, const char *folder, weir_error *err);
+weir_container *weir_container_new(weir_job *job, const char *folder,
+                                   const _Atomic int64_t *clock_ms, weir_error *err);
 /* Starts the threads. The first report follows at once. */
 void weir_container_start(weir_container *container, const weir_container_listener *listener);
 void weir_container_assign(weir_container *container, const weir_assignment *assignment);
 
 /* The committed offset of a partition that a task reads here; -1 if there is none. */
 int64_t weir_container_position(weir_container *container, const char *topic, int32_t partition);
+
+/* Ends the input of every task that runs here, now or later. The ending is copied. */
+void weir_container_end_input(weir_container *container, const weir_ending *ending);
+/* Waits until all the job's tasks run here, and have committed all that there is to do. Only on the
+ * log in memory, where what is written can be read at once. False if the deadline comes first. */
+bool weir_container_settle(weir_container *container, int64_t deadline_ms);
+/* Visits keys as of a commit made after this call, so none is stale or uncommitted.
+ * WEIR_ERROR_UNAVAILABLE if the task does not run here before the deadline, or loses that commit.
+ */
+bool weir_container_scan(weir_container *container, const weir_query *query, int64_t deadline_ms,
+                         weir_error *err);
 
 /* Commits and gives up every task and saves its state, as far as the deadline allows. Then sets the
  * job's weir_cancel and ends the threads. False if one is stuck in the app: nothing that the

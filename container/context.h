@@ -12,6 +12,10 @@ typedef struct {
     weir_cluster *cluster;
     const weir_logger *logger;
     weir_cancel *cancel;
+    /* The time that the app sees, if a test sets it; else NULL. */
+    const _Atomic int64_t *clock_ms;
+    /* How many threads are there to perform calls of steps. */
+    atomic_uint *call_threads;
     weir_budget budget;
     weir_storage *storage;
     weir_roster *roster;

@@ -1,8 +1,10 @@
 #include "container/cycle.h"
 
 #include "base/clock.h"
+#include "container/pump.h"
+#include "container/watermark.h"
 
-enum { TEND_MS = 250, FRAME_RUN = 64 };
+enum { TEND_MS = 250, SILENCE_MS = 500, TURN_MS = 250 };
 
 static bool tend_store(weir_cycle *cycle, weir_store *store)
 {
@@ -51,9 +53,8 @@ static bool look_after_stores(weir_cycle *cycle)
 {
     if (!tend(cycle))
         return false;
-    int64_t wall_ms = weir_wall_ms();
     for (size_t i = 0; i < cycle->task_count && !cycle->blocked; i++)
-        if (!weir_task_expire(cycle->tasks[i], wall_ms))
+        if (!weir_task_expire(cycle->tasks[i]))
             return false;
     cycle->tend_ms = weir_now_ms() + TEND_MS;
     return true;
@@ -65,90 +66,78 @@ bool weir_cycle_commit(weir_cycle *cycle)
         if (!weir_task_prepare_commit(cycle->tasks[i]))
             return false;
     int64_t began_wall_ms = weir_wall_ms();
-    if (!weir_outbox_commit(cycle->outbox, cycle->context, &cycle->error))
+    if (!weir_outbox_commit(cycle->shared.outbox, cycle->context, &cycle->error))
         return weir_error_wrap(&cycle->error, "commit");
     for (size_t i = 0; i < cycle->task_count; i++)
         weir_task_committed(cycle->tasks[i], began_wall_ms);
     /* From the end, so that slow commits never take all the time. */
-    cycle->commit_ms = weir_now_ms() + cycle->context->config->commit_ms;
+    cycle->shared.commit_ms = weir_now_ms() + cycle->context->config->commit_ms;
+    /* Watermarks have waited for the replies that the commit waited for. */
+    if (cycle->context->config->plan->step_count)
+        cycle->shared.visit_ms = 0;
     return true;
 }
 
 static bool commit_if_due(weir_cycle *cycle, const weir_task *task)
 {
-    if (weir_now_ms() < cycle->commit_ms && !weir_task_is_crowded(task))
-        return true;
-    return weir_cycle_commit(cycle) && look_after_stores(cycle);
+    bool due = weir_now_ms() >= cycle->shared.commit_ms || weir_task_is_crowded(task);
+    return !due || (weir_cycle_commit(cycle) && look_after_stores(cycle));
 }
 
-static bool process_input(weir_cycle *cycle, weir_source *source, const weir_batch *batch)
+/* A batch stays valid across commits, so it is worked off in place. */
+static bool run_task(weir_cycle *cycle, weir_task *task)
 {
-    weir_task *task = source->task;
-    for (size_t at = 0; at < batch->count;) {
-        at += weir_task_process(task, task->plan->app->process, batch->records + at,
-                                batch->count - at, cycle->commit_ms);
-        if (weir_task_failed(task))
+    int64_t turn_end_ms = weir_rough_now_ms() + TURN_MS;
+    for (bool paused = true; paused;) {
+        if (!weir_pump(task, &paused) || (paused && !commit_if_due(cycle, task)))
             return false;
-        weir_source_pass(source, &batch->records[at - 1]);
-        if (at < batch->count && !cycle->blocked && !commit_if_due(cycle, task))
-            return false;
-    }
-    return true;
-}
-
-/* No commit may come inside a frame, as a checkpoint counts whole records. */
-static bool process_frame(weir_cycle *cycle, weir_source *source, const weir_record *frame)
-{
-    weir_task *task = source->task;
-    weir_record_fn *receive = task->plan->shuffles[source->mark->index].receive;
-    weir_record records[FRAME_RUN];
-    size_t count = 1;
-    bool sound = weir_frame_open(&cycle->frame, frame, &task->error);
-    while (sound && count) {
-        sound = weir_frame_read(&cycle->frame, records, FRAME_RUN, &count, &task->error);
-        for (size_t at = 0; sound && at < count;) {
-            at += weir_task_process(task, receive, records + at, count - at, INT64_MAX);
-            if (weir_task_failed(task))
-                return false;
+        /* Other tasks, and the roster's news, must not wait for a slow app. */
+        if (paused && (cycle->blocked || weir_rough_now_ms() >= turn_end_ms)) {
+            cycle->shared.visit_ms = 0;
+            cycle->behind = true;
+            break;
         }
     }
-    if (sound)
-        return true;
-    task->record = frame;
-    return weir_task_note_failure(task);
+    cycle->shared.backlog_bytes =
+        cycle->context->budget.backlog_bytes / cycle->task_count / WEIR_MAX(task->source_count, 1);
+    return weir_pump_hold(task);
 }
 
-static bool process_frames(weir_cycle *cycle, weir_source *source, const weir_batch *batch)
+static bool visit_tasks(weir_cycle *cycle)
 {
-    for (size_t at = 0; at < batch->count; at++) {
-        if (!process_frame(cycle, source, &batch->records[at]))
-            return false;
-        weir_source_pass(source, &batch->records[at]);
-        source->task->moved = true;
-        if (at + 1 < batch->count && !cycle->blocked && !commit_if_due(cycle, source->task))
+    int64_t now_ms = weir_now_ms();
+    bool check_silence = now_ms >= cycle->silence_ms;
+    if (check_silence)
+        cycle->silence_ms = now_ms + SILENCE_MS;
+    cycle->shared.visit_ms = cycle->silence_ms;
+    cycle->behind = false;
+    for (size_t i = 0; i < cycle->task_count && !cycle->blocked; i++) {
+        weir_task *task = cycle->tasks[i];
+        weir_task_read_clock(task);
+        if ((check_silence && !weir_watermark_check_silence(task)) || !run_task(cycle, task))
             return false;
     }
     return true;
 }
 
-static bool process_batch(weir_cycle *cycle, weir_batch *batch)
+static bool read_batch(weir_cycle *cycle, bool *found)
 {
-    weir_source *source = batch->owner;
+    weir_batch batch;
+    bool ok = weir_consumer_read(cycle->shared.consumer, &batch, &cycle->error);
+    weir_source *source = batch.owner;
+    *found = source;
+    if (!source)
+        return ok;
     weir_task *task = source->task;
-    if (!weir_source_skip_known(source, batch, &task->error))
+    weir_task_read_clock(task);
+    if (!ok)
+        task->error = cycle->error;
+    if (!ok || !weir_source_receive(source, batch, &task->error))
         return weir_task_note_failure(task);
-    bool shuffled = source->mark->kind == WEIR_SOURCE_SHUFFLE;
-    if (!(shuffled ? process_frames : process_input)(cycle, source, batch))
-        return false;
-    /* Past markers too, so that lag reaches zero. */
-    if (batch->next_offset > source->mark->next_offset) {
-        source->mark->next_offset = batch->next_offset;
-        task->moved = true;
-    }
-    return !weir_task_is_dirty(task) || commit_if_due(cycle, task);
+    return run_task(cycle, task);
 }
 
-static bool is_dirty(const weir_cycle *cycle)
+bool weir_cycle_is_dirty(const weir_cycle *cycle)
 {
     for (size_t i = 0; i < cycle->task_count; i++)
         if (weir_task_is_dirty(cycle->tasks[i]))
@@ -156,30 +145,28 @@ static bool is_dirty(const weir_cycle *cycle)
     return false;
 }
 
-static bool read_batch(weir_cycle *cycle, weir_batch *batch)
+void weir_cycle_hurry(weir_cycle *cycle)
 {
-    if (weir_consumer_read(cycle->consumer, batch, &cycle->error))
-        return true;
-    const weir_source *source = batch->owner;
-    if (!source)
-        return false;
-    source->task->error = cycle->error;
-    return weir_task_note_failure(source->task);
+    cycle->tend_ms = cycle->silence_ms = cycle->shared.visit_ms = 0;
 }
 
 bool weir_cycle_step(weir_cycle *cycle, int64_t *idle_ms)
 {
     *idle_ms = 0;
-    bool dirty = is_dirty(cycle);
-    int64_t due_ms = dirty ? cycle->commit_ms : cycle->tend_ms;
-    if (weir_now_ms() >= due_ms)
+    bool dirty = weir_cycle_is_dirty(cycle);
+    int64_t due_ms = dirty ? cycle->shared.commit_ms : cycle->tend_ms;
+    int64_t now_ms = weir_now_ms();
+    if (now_ms >= due_ms)
         return (!dirty || weir_cycle_commit(cycle)) && look_after_stores(cycle);
-
-    weir_batch batch = {0};
-    if (!cycle->blocked && !read_batch(cycle, &batch))
+    if (cycle->blocked) {
+        *idle_ms = due_ms;
+        return true;
+    }
+    bool visited = now_ms >= cycle->shared.visit_ms;
+    bool found = false;
+    if ((visited && !visit_tasks(cycle)) || (!cycle->behind && !read_batch(cycle, &found)))
         return false;
-    if (batch.owner)
-        return process_batch(cycle, &batch);
-    *idle_ms = due_ms;
+    if (!visited && !found)
+        *idle_ms = WEIR_MAX(WEIR_MIN(due_ms, cycle->shared.visit_ms), 1);
     return true;
 }

@@ -2,24 +2,23 @@
  * After any error the cycle may only be abandoned. Threads: the worker's. */
 #ifndef WEIR_CONTAINER_CYCLE_H
 #define WEIR_CONTAINER_CYCLE_H
-#include "container/frame.h"
 #include "container/task.h"
 
 typedef struct {
     const weir_context *context;
-    weir_consumer *consumer;
-    weir_outbox *outbox;
+    weir_shared shared;
     weir_task **tasks;
     size_t task_count;
     size_t task_capacity;
-    weir_frame_reader frame;
 
-    /* When the next commit is due, if there is anything to commit. */
-    int64_t commit_ms;
     /* When the stores are next looked after, if nothing is to be committed before. */
     int64_t tend_ms;
     size_t next_to_tend;
-    /* A full disk keeps memory from being freed, so nothing is read. */
+    /* When silent inputs are next checked. */
+    int64_t silence_ms;
+    /* A task's turn ended with work left, so nothing more is read. */
+    bool behind;
+    /* A full disk keeps memory from being freed, so nothing is processed. */
     bool blocked;
     weir_log_pace disk_pace;
     /* The error, unless it is in one of the tasks. */
@@ -31,4 +30,7 @@ typedef struct {
 bool weir_cycle_step(weir_cycle *cycle, int64_t *idle_ms);
 /* Commits now. */
 bool weir_cycle_commit(weir_cycle *cycle);
+/* Makes all that is done from time to time due now. */
+void weir_cycle_hurry(weir_cycle *cycle);
+bool weir_cycle_is_dirty(const weir_cycle *cycle);
 #endif

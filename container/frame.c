@@ -1,6 +1,18 @@
 #include "container/frame.h"
 
-enum { MAGIC = 'w', VERSION = 1, PREAMBLE_SIZE = 2, VARINT_SIZE = 10 };
+#include "job/remedy.h"
+
+enum { MAGIC = 'w', VERSION = 1, PREAMBLE_SIZE = 3, VARINT_SIZE = 10 };
+
+enum { HOLDS_RECORDS, HOLDS_NOTES };
+
+static uint8_t *put_preamble(uint8_t *at, uint8_t content)
+{
+    *at++ = MAGIC;
+    *at++ = VERSION;
+    *at++ = content;
+    return at;
+}
 
 static uint8_t *put_varint(uint8_t *at, uint64_t value)
 {
@@ -33,10 +45,8 @@ void weir_frame_append(weir_buffer *frame, const weir_record *record)
 {
     bool first = frame->size == 0;
     uint8_t *at = weir_buffer_extend(frame, weir_frame_cost(record));
-    if (first) {
-        *at++ = MAGIC;
-        *at++ = VERSION;
-    }
+    if (first)
+        at = put_preamble(at, HOLDS_RECORDS);
     at = put_bytes(at, record->key);
     at = put_bytes(at, record->value);
     at = put_varint(at, (uint64_t)record->time_ms + 1);
@@ -50,14 +60,31 @@ void weir_frame_append(weir_buffer *frame, const weir_record *record)
     frame->size = (size_t)(at - frame->data);
 }
 
+void weir_frame_begin_notes(weir_buffer *frame)
+{
+    frame->size = 0;
+    put_preamble(weir_buffer_extend(frame, PREAMBLE_SIZE), HOLDS_NOTES);
+}
+
+void weir_frame_append_note(weir_buffer *frame, uint32_t sender, const weir_note *note)
+{
+    uint8_t *at = weir_buffer_extend(frame, 4 * (size_t)VARINT_SIZE);
+    at = put_varint(at, sender);
+    at = put_varint(at, note->time_ms < 0 ? 0 : (uint64_t)note->time_ms + 1);
+    at = put_varint(at, (uint64_t)note->idle_until_ms);
+    at = put_varint(at, note->ended);
+    frame->size = (size_t)(at - frame->data);
+}
+
 static bool malformed(weir_error *err)
 {
     return weir_error_set(err, WEIR_ERROR_FATAL,
                           "not a shuffle frame: something other than this job wrote to its topic; "
-                          "stop that writer, and start the job anew under another job.id");
+                          "stop that writer, and " WEIR_REMEDY_AFRESH);
 }
 
-bool weir_frame_open(weir_frame_reader *reader, const weir_record *frame, weir_error *err)
+bool weir_frame_open(weir_frame_reader *reader, const weir_record *frame, bool *holds_notes,
+                     weir_error *err)
 {
     const uint8_t *bytes = frame->value.data;
     if (frame->value.size < PREAMBLE_SIZE || bytes[0] != MAGIC || bytes[1] == 0)
@@ -67,6 +94,10 @@ bool weir_frame_open(weir_frame_reader *reader, const weir_record *frame, weir_e
                               "the shuffle frame has version %d, and this weir reads up to %d: "
                               "upgrade this processor",
                               bytes[1], VERSION);
+    if (bytes[2] > HOLDS_NOTES)
+        return malformed(err);
+    *holds_notes = bytes[2] == HOLDS_NOTES;
+    reader->start = bytes;
     reader->at = bytes + PREAMBLE_SIZE;
     reader->end = bytes + frame->value.size;
     reader->origin = (weir_record){
@@ -130,6 +161,19 @@ bool weir_frame_read(weir_frame_reader *reader, weir_record *records, size_t cap
             return take_headers(reader, record, header_count) || malformed(err);
     }
     return true;
+}
+
+bool weir_frame_read_note(weir_frame_reader *reader, uint32_t task_count, uint32_t *sender,
+                          weir_note *note, weir_error *err)
+{
+    uint64_t fields[4];
+    for (size_t i = 0; i < WEIR_COUNT(fields); i++)
+        if (!take_varint(reader, &fields[i]) || fields[i] > INT64_MAX)
+            return malformed(err);
+    *sender = (uint32_t)fields[0];
+    *note = (weir_note){fields[1] ? (int64_t)fields[1] - 1 : WEIR_NO_TIME, (int64_t)fields[2],
+                        fields[3]};
+    return fields[0] < task_count || malformed(err);
 }
 
 void weir_frame_reader_free(weir_frame_reader *reader)

@@ -4,24 +4,19 @@
 #include "container/context.h"
 #include "container/shuffler.h"
 
-typedef struct {
-    weir_sink *sink;
-    int32_t partitions;
-} weir_output;
-
 /* The arrays follow the plan's order. */
 typedef struct {
     weir_producer_id id;
     weir_producer *producer;
+    int32_t timeout_ms;
     weir_sink *checkpoints;
-    weir_output outputs[WEIR_PLAN_LIMIT];
+    /* The letter topic, if there is one, comes after the plan's. */
+    weir_output outputs[WEIR_PLAN_LIMIT + 1];
+    size_t output_count;
     weir_sink *changelogs[WEIR_PLAN_LIMIT];
+    weir_output shuffle_topics[WEIR_PLAN_LIMIT];
     weir_shuffler *shufflers[WEIR_PLAN_LIMIT];
 } weir_outbox;
-
-/* Well above the commit interval, yet short: a dead worker's transaction stalls readers that long,
- * unless someone fences it first. */
-int32_t weir_transaction_timeout_ms(const weir_config *config);
 
 /* Rule 1: a producer with an id of its own, initialised. */
 weir_outbox *weir_outbox_new(const weir_context *context, weir_error *err);

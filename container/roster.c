@@ -50,6 +50,9 @@ void weir_roster_free(weir_roster *roster)
         weir_bell_destroy(&roster->workers[i].bell);
     pthread_cond_destroy(&roster->changed);
     pthread_mutex_destroy(&roster->mutex);
+    for (size_t i = 0; i < roster->ending.count; i++)
+        free((char *)roster->ending.positions[i].topic);
+    free((weir_position *)roster->ending.positions);
     free(roster->holdings);
     free(roster->workers);
     free(roster->entries);
@@ -66,6 +69,7 @@ static weir_task_entry *entry_of(weir_roster *roster, uint32_t task)
     if (!roster->entries[task]) {
         weir_task_entry *entry = weir_alloc(1, sizeof *entry);
         entry->slot.task = task;
+        entry->slot.poison.origin.offset = -1;
         entry->slot.stores = weir_alloc(roster->config->plan->store_count, sizeof(weir_kv *));
         roster->entries[task] = entry;
     }
@@ -123,6 +127,12 @@ static bool claim_is_stale(const weir_task_entry *entry)
            strcmp(entry->worker->producer.text, entry->slot.claim.producer.text) != 0;
 }
 
+void weir_roster_tell_worker(weir_worker_entry *worker)
+{
+    worker->news = true;
+    weir_bell_ring(&worker->bell);
+}
+
 void weir_roster_settle(weir_roster *roster, weir_task_entry *entry)
 {
     bool wanted = entry->slot.want == WEIR_WANT_RUN;
@@ -140,8 +150,7 @@ void weir_roster_settle(weir_roster *roster, weir_task_entry *entry)
         entry->worker->task_count++;
     }
     if (entry->worker) {
-        entry->worker->news = true;
-        weir_bell_ring(&entry->worker->bell);
+        weir_roster_tell_worker(entry->worker);
         if (!wanted && entry->phase == WEIR_PHASE_UNCLAIMED && entry->holder != WEIR_HOLDER_CLERK) {
             entry->worker->task_count--;
             entry->worker = NULL;
@@ -224,6 +233,7 @@ void weir_roster_wind_down(weir_roster *roster, int64_t deadline_ms)
 {
     pthread_mutex_lock(&roster->mutex);
     roster->winding_down = true;
+    pthread_cond_broadcast(&roster->changed);
     want(roster, &(weir_assignment){0});
     while (!is_quiet(roster) && weir_condition_wait(&roster->changed, &roster->mutex, deadline_ms))
         continue;

@@ -14,7 +14,7 @@
 #define WEIR_CONTAINER_ROSTER_H
 #include "checkpoint/checkpoint.h"
 #include "checkpoint/claims.h"
-#include "job/assignment.h"
+#include "container/container.h"
 #include "store/kv.h"
 
 typedef struct weir_roster weir_roster;
@@ -27,6 +27,21 @@ typedef struct {
     int32_t count;
     int64_t last_ms;
 } weir_strikes;
+
+/* Which record was read: `part` counts within a frame. `offset` is -1 for none. */
+typedef struct {
+    weir_source_kind kind;
+    size_t index;
+    int32_t partition;
+    int64_t offset;
+    int64_t part;
+} weir_origin;
+
+/* A record that was rejected after it had taken effect, and is to be set aside at the next try. */
+typedef struct {
+    weir_origin origin;
+    char cause[512];
+} weir_poison;
 
 /* The part of a task's entry that belongs to whoever has it. */
 typedef struct {
@@ -41,6 +56,12 @@ typedef struct {
     /* The sum of the committed offsets of its sources, as last known. */
     uint64_t progress;
     weir_strikes strikes;
+    weir_poison poison;
+    /* Counted while this process lasts, work that is done again included. */
+    uint64_t records;
+    uint64_t dead_letters;
+    uint64_t late_records;
+    int64_t metrics[WEIR_PLAN_LIMIT];
     /* The holder keeps it current: see weir_holding. */
     _Atomic int64_t position;
 } weir_slot;
@@ -137,6 +158,25 @@ void weir_roster_give_up(weir_roster *roster, weir_slot *slot);
 /* Rule 7: hands back all the worker's tasks as lost. Call weir_roster_fenced afterwards. */
 void weir_roster_producer_retired(weir_roster *roster, uint32_t worker);
 void weir_roster_fenced(weir_roster *roster, uint32_t worker);
+
+/* ---- Requests to the workers: see container.h ---- */
+
+void weir_roster_end_input(weir_roster *roster, const weir_ending *ending);
+/* NULL if none was asked for. It lasts as long as the roster. */
+const weir_ending *weir_roster_ending(weir_roster *roster);
+
+bool weir_roster_await_rest(weir_roster *roster, uint32_t task_count, int64_t deadline_ms);
+/* The number of the call to rest that the worker has yet to answer, or 0. */
+uint64_t weir_roster_rest_asked(weir_roster *roster, uint32_t worker);
+/* Since that call, the worker has found nothing to do. */
+void weir_roster_at_rest(weir_roster *roster, uint32_t worker, uint64_t call);
+
+bool weir_roster_ask(weir_roster *roster, const weir_query *query, int64_t deadline_ms,
+                     weir_error *err);
+/* A query about one of the worker's running tasks, to be answered; or NULL. */
+const weir_query *weir_roster_take_query(weir_roster *roster, uint32_t worker);
+/* `err` is NULL on success. */
+void weir_roster_answer(weir_roster *roster, const weir_error *err);
 
 /* ---- The mirror ---- */
 

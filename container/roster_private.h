@@ -21,6 +21,8 @@ typedef struct {
     uint32_t task_count;
     weir_bell bell;
     atomic_bool news;
+    /* The last call to rest that it has answered. */
+    uint64_t rested;
 } weir_worker_entry;
 
 typedef struct {
@@ -67,6 +69,15 @@ struct weir_roster {
     bool winding_down;
     bool closed;
 
+    /* Its token is 0 if there is none. */
+    weir_ending ending;
+    uint64_t rest_calls;
+    uint64_t commits;
+    /* One at a time; else NULL. */
+    const weir_query *query;
+    enum { WEIR_QUERY_ASKED, WEIR_QUERY_TAKEN, WEIR_QUERY_ANSWERED } query_state;
+    weir_error query_error;
+
     bool report_due;
     weir_holding *holdings;
     int64_t reported_positions;
@@ -80,6 +91,7 @@ weir_task_entry *weir_roster_next(const weir_roster *roster, size_t *at);
 void weir_roster_move(weir_task_entry *entry, weir_phase phase);
 /* Counts it in a new loss, to be claimed again after a back-off and rule 8. */
 void weir_roster_lose(weir_roster *roster, weir_task_entry *entry);
+void weir_roster_tell_worker(weir_worker_entry *worker);
 /* Call after any change: draws the consequences, and wakes whoever is to act. */
 void weir_roster_settle(weir_roster *roster, weir_task_entry *entry);
 #endif

@@ -68,6 +68,7 @@ void weir_roster_committed(weir_roster *roster, weir_slot *slot)
 {
     weir_task_entry *entry = (weir_task_entry *)slot;
     pthread_mutex_lock(&roster->mutex);
+    roster->commits++;
     if (!entry->committed_count) {
         list_sources(roster->config, entry);
         entry->needs_begun_mark = true;

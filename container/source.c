@@ -2,48 +2,128 @@
 
 #include <inttypes.h>
 
+#include "container/task.h"
+#include "job/remedy.h"
+
+static bool start_feed(weir_source *source, int64_t offset, weir_error *err)
+{
+    const weir_source_mark *mark = source->mark;
+    source->resume_offset = -1;
+    source->feed =
+        weir_feed_start(source->consumer, mark->topic, mark->partition, offset, source, err);
+    return source->feed;
+}
+
+static void stop_feed(weir_source *source)
+{
+    weir_feed_stop(source->feed);
+    source->feed = NULL;
+    source->at_end = false;
+}
+
 bool weir_source_start(weir_source *source, weir_consumer *consumer, weir_error *err)
 {
     const weir_source_mark *mark = source->mark;
-    if (mark->kind == WEIR_SOURCE_UNREAD)
-        return true;
     weir_source_stop(source);
+    source->consumer = consumer;
     source->verified = mark->last_offset < mark->low;
-    int64_t offset = source->verified ? mark->next_offset : mark->last_offset;
-    source->feed = weir_feed_start(consumer, mark->topic, mark->partition, offset, source, err);
-    return source->feed;
+    return start_feed(source, source->verified ? mark->next_offset : mark->last_offset, err);
 }
 
 void weir_source_stop(weir_source *source)
 {
-    weir_feed_stop(source->feed);
-    source->feed = NULL;
+    stop_feed(source);
+    weir_backlog_clear(&source->backlog);
+    source->resume_offset = -1;
 }
 
-bool weir_source_skip_known(weir_source *source, weir_batch *batch, weir_error *err)
+/* Between the last record read and the next offset, there were only markers. An absent record
+ * proves nothing, as compaction may have taken it. */
+static bool skip_known(weir_source *source, weir_batch *batch, weir_error *err)
 {
     const weir_source_mark *mark = source->mark;
-    if (source->verified)
-        return true;
-    /* Between the last record read and the next offset, there were only markers. An absent record
-     * proves nothing, as compaction may have taken it. */
     for (; batch->count && batch->records->offset < mark->next_offset;
          batch->records++, batch->count--) {
         if (batch->records->offset != mark->last_offset ||
             weir_fingerprint(batch->records) != mark->last_fingerprint)
-            return weir_error_set(err, WEIR_ERROR_GAP,
-                                  "topic %s was recreated: partition %d holds another record at "
-                                  "offset %" PRId64 " than the job read there; start the job anew "
-                                  "under another job.id",
-                                  mark->topic, mark->partition, batch->records->offset);
+            return weir_gap(err,
+                            "topic %s was recreated: partition %d holds another record at offset "
+                            "%" PRId64 " than the job read there",
+                            mark->topic, mark->partition, batch->records->offset);
     }
     source->verified = batch->next_offset >= mark->next_offset;
     return true;
 }
 
-void weir_source_pass(weir_source *source, const weir_record *record)
+bool weir_source_receive(weir_source *source, weir_batch batch, weir_error *err)
 {
-    source->mark->next_offset = record->offset + 1;
-    source->mark->last_offset = record->offset;
-    source->mark->last_fingerprint = weir_fingerprint(record);
+    if (!source->verified && !skip_known(source, &batch, err))
+        return false;
+    source->at_end = batch.at_end;
+    if (batch.count) {
+        source->heard_ms = source->task->clock_ms;
+        source->blamed = false;
+    }
+    weir_backlog_borrow(&source->backlog, &batch);
+    return true;
+}
+
+void weir_source_keep(weir_source *source, size_t limit)
+{
+    int64_t resume_offset = 0;
+    if (!weir_backlog_keep(&source->backlog, limit, &resume_offset))
+        source->resume_offset = resume_offset;
+}
+
+bool weir_source_regulate(weir_source *source, size_t limit, weir_error *err)
+{
+    if (source->mark->next_offset >= source->stop_offset)
+        weir_source_stop(source);
+    if (source->resume_offset < 0)
+        return true;
+    stop_feed(source);
+    return source->backlog.bytes > limit / 2 || start_feed(source, source->resume_offset, err);
+}
+
+/* Past markers too, so that lag reaches zero. */
+static void reach(weir_source *source, int64_t offset)
+{
+    offset = WEIR_MIN(offset, source->stop_offset);
+    if (offset > source->mark->next_offset) {
+        source->mark->next_offset = offset;
+        source->task->moved = true;
+    }
+}
+
+size_t weir_source_peek(weir_source *source, const weir_record **records)
+{
+    weir_run *run;
+    while ((run = source->backlog.first) && run->count == 0) {
+        reach(source, run->next_offset);
+        weir_backlog_pop(&source->backlog);
+    }
+    if (!run)
+        return 0;
+    size_t count = run->count;
+    while (count && run->records[count - 1].offset >= source->stop_offset)
+        count--;
+    if (!count)
+        reach(source, run->records->offset);
+    *records = run->records;
+    return count;
+}
+
+void weir_source_pass(weir_source *source, size_t count)
+{
+    if (!count)
+        return;
+    weir_run *run = source->backlog.first;
+    const weir_record *last = &run->records[count - 1];
+    source->mark->last_offset = last->offset;
+    source->mark->last_fingerprint = weir_fingerprint(last);
+    source->mark->part = 0;
+    source->frame_position = 0;
+    reach(source, last->offset + 1);
+    run->records += count;
+    run->count -= count;
 }

@@ -1,63 +1,136 @@
 #include "container/task.h"
 
 #include "base/clock.h"
+#include "container/api.h"
+#include "container/dispatch.h"
 #include "container/slot.h"
+#include "container/timers.h"
+#include "container/watermark.h"
 
-/* Enough look-ups in flight to hide the wait for memory. */
-enum { PREFETCH_RUN = 32 };
+static void make_streams(weir_task *task)
+{
+    const weir_plan *plan = task->plan;
+    weir_outbox *outbox = task->shared->outbox;
+    task->outputs = weir_alloc(plan->output_count, sizeof *task->outputs);
+    for (size_t i = 0; i < plan->output_count; i++)
+        task->outputs[i] =
+            (weir_stream){task, .output = &outbox->outputs[i], .stage = WEIR_STAGE_LIMIT};
+    task->shuffles = weir_alloc(plan->shuffle_count, sizeof *task->shuffles);
+    for (size_t i = 0; i < plan->shuffle_count; i++)
+        task->shuffles[i] = (weir_stream){task, .shuffler = outbox->shufflers[i],
+                                          .stage = plan->shuffles[i].stage, .told = WEIR_NO_NOTE};
+    task->steps = weir_alloc(plan->step_count, sizeof *task->steps);
+    for (size_t i = 0; i < plan->step_count; i++)
+        task->steps[i] = (weir_stream){task, .step = &plan->steps[i], .stage = WEIR_STAGE_LIMIT};
+    if (plan->step_count)
+        task->calls = weir_calls_new(task->context);
+}
 
 static void make_handles(weir_task *task)
 {
     const weir_plan *plan = task->plan;
-    task->no_store.task = task;
-    task->no_stream.task = task;
+    task->no_store.task = task->no_stream.task = task->no_timer.task = task;
     task->stores = weir_alloc(plan->store_count, sizeof *task->stores);
-    for (size_t i = 0; i < plan->store_count; i++) {
+    for (size_t i = 0; i < plan->store_count; i++)
         task->stores[i] = (weir_store){task, task->slot->stores[i], &plan->stores[i]};
-        weir_kv_set_time(task->stores[i].kv, weir_wall_ms());
-    }
-    task->outputs = weir_alloc(plan->output_count, sizeof *task->outputs);
-    for (size_t i = 0; i < plan->output_count; i++)
-        task->outputs[i] = (weir_stream){task, .output = &task->outbox->outputs[i]};
-    task->shuffles = weir_alloc(plan->shuffle_count, sizeof *task->shuffles);
-    for (size_t i = 0; i < plan->shuffle_count; i++)
-        task->shuffles[i] = (weir_stream){task, .shuffler = task->outbox->shufflers[i]};
-    weir_checkpoint *checkpoint = task->slot->checkpoint;
-    task->sources = weir_alloc(checkpoint->source_count, sizeof *task->sources);
-    for (size_t i = 0; i < checkpoint->source_count; i++)
-        task->sources[i] = (weir_source){task, .mark = &checkpoint->sources[i]};
+    make_streams(task);
+    weir_timers_open(task);
 }
 
-weir_task *weir_task_new(const weir_context *context, weir_slot *slot, weir_outbox *outbox)
+static void put_into_store(weir_task *task, void *state, const weir_record *record)
 {
-    const weir_app *app = context->config->plan->app;
+    (void)state;
+    weir_put(weir_spec_context(task), record->key, record->value);
+}
+
+static void send_on(weir_task *task, void *state, const weir_record *record)
+{
+    (void)state;
+    weir_send_record(weir_spec_context(task), record);
+}
+
+static void route_input(weir_task *task, weir_source *source)
+{
+    const weir_input_config *input = &task->context->config->inputs[source->mark->index];
+    source->input = input;
+    source->table = input->table;
+    if (input->route == WEIR_INPUT_SIDE) {
+        source->handler = (weir_handler){put_into_store, &task->stores[input->target], 0};
+    } else if (input->route == WEIR_INPUT_BROADCAST) {
+        source->handler = (weir_handler){send_on, &task->shuffles[input->target], 0};
+    } else {
+        const weir_input_spec *spec = &task->plan->inputs[input->target];
+        source->handler = (weir_handler){spec->process, spec->context, 0};
+        source->sets_time = spec->sets_time;
+    }
+}
+
+static void route_shuffle(weir_task *task, weir_source *source)
+{
+    const weir_config *config = task->context->config;
+    const weir_shuffle_spec *spec = &task->plan->shuffles[source->mark->index];
+    source->table = spec->table;
+    for (size_t i = 0; i < config->input_count; i++)
+        if (config->inputs[i].route == WEIR_INPUT_BROADCAST &&
+            config->inputs[i].target == source->mark->index)
+            source->input = &config->inputs[i];
+    /* To the app, a broadcast input is an input like any other. */
+    source->handler = (weir_handler){spec->receive, spec->context, source->input ? 0 : spec->stage};
+    weir_mark_size_senders(source->mark, weir_job_task_count(task->context->job));
+}
+
+static void make_sources(weir_task *task)
+{
+    weir_checkpoint *checkpoint = task->checkpoint;
+    const weir_input_config *stream = NULL;
+    task->sources = weir_alloc(checkpoint->source_count, sizeof *task->sources);
+    for (size_t i = 0; i < checkpoint->source_count; i++) {
+        weir_source_mark *mark = &checkpoint->sources[i];
+        if (mark->kind == WEIR_SOURCE_UNREAD)
+            continue;
+        weir_source *source = &task->sources[task->source_count++];
+        *source = (weir_source){task, mark, .resume_offset = -1, .stop_offset = INT64_MAX,
+                                .heard_ms = task->clock_ms};
+        (mark->kind == WEIR_SOURCE_INPUT ? route_input : route_shuffle)(task, source);
+        if (weir_source_is_input(source) && !source->table) {
+            task->merges |= stream && stream != source->input;
+            stream = source->input;
+        }
+    }
+}
+
+weir_task *weir_task_new(const weir_context *context, weir_slot *slot, weir_shared *shared)
+{
     weir_task *task = weir_alloc(1, sizeof *task);
     task->context = context;
     task->plan = context->config->plan;
     task->slot = slot;
-    task->outbox = outbox;
-    task->state = weir_alloc(1, app->state_size);
-    task->partition = (int32_t)slot->task;
+    task->checkpoint = slot->checkpoint;
+    task->shared = shared;
+    task->state = weir_alloc(1, task->plan->app->state_size);
+    task->callback.partition = (int32_t)slot->task;
     task->moved = slot->checkpoint->unwritten;
+    task->idle_base_ms = WEIR_NO_TIME;
     make_handles(task);
-    if (app->init)
-        app->init(task, task->state);
-    weir_task_close_cursors(task);
+    weir_task_read_clock(task);
+    task->periodic_ms = task->clock_ms + context->config->window_ms;
+    make_sources(task);
+    weir_dispatch_plain(task, task->plan->app->init, 0);
     return task;
 }
 
 void weir_task_free(weir_task *task)
 {
-    for (size_t i = 0; i < task->slot->checkpoint->source_count; i++)
+    for (size_t i = 0; i < task->source_count; i++)
         weir_source_stop(&task->sources[i]);
-    task->allowed = WEIR_ALLOW_NOTHING;
-    if (task->plan->app->close)
-        task->plan->app->close(task, task->state);
-    weir_task_close_cursors(task);
-    for (size_t i = 0; i < task->spare_count; i++)
-        free(task->spares[i]);
-    free(task->spares);
+    weir_calls_free(task->calls);
+    weir_dispatch_close(task);
+    weir_timers_close(task);
+    weir_frame_reader_free(&task->frame);
+    weir_buffer_free(&task->scratch);
+    free(task->callback.spares);
     free(task->sources);
+    free(task->steps);
     free(task->shuffles);
     free(task->outputs);
     free(task->stores);
@@ -67,19 +140,54 @@ void weir_task_free(weir_task *task)
 
 bool weir_task_note_failure(weir_task *task)
 {
-    const weir_record *record = task->record;
-    if (record)
+    const weir_record *record = task->callback.record;
+    if (record && record->topic)
         task->failed_at = (weir_position){record->topic, record->partition, record->offset};
-    task->allowed = WEIR_ALLOW_NOTHING;
+    task->callback.allowed = WEIR_ALLOW_NOTHING;
     return false;
 }
 
-bool weir_task_start_reading(weir_task *task, weir_consumer *consumer)
+bool weir_task_start_reading(weir_task *task)
 {
-    for (size_t i = 0; i < task->slot->checkpoint->source_count; i++)
-        if (!weir_source_start(&task->sources[i], consumer, &task->error))
+    for (size_t i = 0; i < task->source_count; i++) {
+        weir_source *source = &task->sources[i];
+        if ((source->table || task->reading_all) &&
+            !weir_source_start(source, task->shared->consumer, &task->error))
             return weir_task_note_failure(task);
+    }
     return true;
+}
+
+void weir_task_end_input(weir_task *task, const weir_ending *ending)
+{
+    if (task->end_token == ending->token)
+        return;
+    task->end_token = ending->token;
+    task->end_round = 0;
+    if (task->checkpoint->end_token != ending->token) {
+        task->checkpoint->end_token = ending->token;
+        task->checkpoint->ended_stages = 0;
+    }
+    for (size_t i = 0; i < task->source_count; i++) {
+        weir_source *source = &task->sources[i];
+        if (!weir_source_is_input(source))
+            continue;
+        source->stop_offset = source->mark->next_offset;
+        for (size_t at = 0; at < ending->count; at++) {
+            const weir_position *end = &ending->positions[at];
+            if (end->partition == source->mark->partition &&
+                strcmp(end->topic, source->mark->topic) == 0)
+                source->stop_offset = WEIR_MAX(source->stop_offset, end->offset);
+        }
+    }
+    task->shared->visit_ms = 0;
+}
+
+void weir_task_read_clock(weir_task *task)
+{
+    task->clock_ms = weir_clock(task);
+    for (size_t i = 0; i < task->plan->store_count; i++)
+        weir_kv_set_time(task->stores[i].kv, task->clock_ms);
 }
 
 bool weir_task_is_crowded(const weir_task *task)
@@ -90,39 +198,6 @@ bool weir_task_is_crowded(const weir_task *task)
     return false;
 }
 
-/* Most apps look up the record's own key, in the stores of the stage that receives it. */
-static void prefetch(weir_task *task, bool shuffled, const weir_record *records, size_t count)
-{
-    for (size_t i = 0; i < task->plan->store_count; i++)
-        if (task->stores[i].spec->after_shuffle == shuffled)
-            weir_kv_prefetch(task->stores[i].kv, records, WEIR_MIN(count, PREFETCH_RUN));
-}
-
-size_t weir_task_process(weir_task *task, weir_record_fn *receive, const weir_record *records,
-                         size_t count, int64_t deadline_ms)
-{
-    size_t done = 0;
-    while (done < count) {
-        if (done % PREFETCH_RUN == 0)
-            prefetch(task, receive != task->plan->app->process, records + done, count - done);
-        const weir_record *record = &records[done];
-        task->record = record;
-        task->time_ms = record->time_ms;
-        task->partition = record->partition;
-        receive(task, task->state, record);
-        if (task->cursors)
-            weir_task_close_cursors(task);
-        if (weir_task_failed(task))
-            break;
-        done++;
-        if (weir_rough_now_ms() >= deadline_ms || weir_task_is_crowded(task))
-            break;
-    }
-    task->record = NULL;
-    task->moved = true;
-    return done;
-}
-
 bool weir_task_is_dirty(const weir_task *task)
 {
     bool dirty = task->moved;
@@ -131,45 +206,35 @@ bool weir_task_is_dirty(const weir_task *task)
     return dirty;
 }
 
-bool weir_task_expire(weir_task *task, int64_t wall_ms)
+bool weir_task_expire(weir_task *task)
 {
-    for (size_t i = 0; i < task->plan->store_count; i++) {
-        weir_kv_set_time(task->stores[i].kv, wall_ms);
+    weir_task_read_clock(task);
+    for (size_t i = 0; i < task->plan->store_count; i++)
         if (!weir_kv_expire(task->stores[i].kv, &task->error))
             return weir_task_note_failure(task);
-    }
     return true;
-}
-
-static void tell_change(void *argument, weir_bytes key, weir_bytes value)
-{
-    const weir_store *store = argument;
-    weir_task *task = store->task;
-    if (!weir_task_failed(task))
-        store->spec->changed(task, task->state, key, value);
 }
 
 bool weir_task_prepare_commit(weir_task *task)
 {
+    if (!weir_dispatch_replies(task, 0))
+        return false;
     task->moved = weir_task_is_dirty(task);
     if (!task->moved)
         return true;
-    weir_checkpoint *checkpoint = task->slot->checkpoint;
-    task->allowed = WEIR_ALLOW_SENDS;
+    weir_outbox *outbox = task->shared->outbox;
     for (size_t i = 0; i < task->plan->store_count; i++) {
         weir_store *store = &task->stores[i];
-        if (store->spec->changed)
-            weir_kv_each_change(store->kv, tell_change, store);
-        weir_task_close_cursors(task);
-        if (weir_task_failed(task))
+        if (!weir_dispatch_changes(store))
             return false;
-        if (!weir_kv_write_changes(store->kv, task->outbox->changelogs[i], &task->error))
+        if (!weir_kv_write_changes(store->kv, outbox->changelogs[i], &task->error))
             return weir_task_note_failure(task);
+        weir_changelog_mark *mark = &task->checkpoint->changelogs[i];
         int64_t reached = weir_kv_position(store->kv);
-        checkpoint->changelogs[i].reached = WEIR_MAX(checkpoint->changelogs[i].reached, reached);
+        mark->reached = WEIR_MAX(mark->reached, reached);
     }
-    task->allowed = WEIR_ALLOW_ALL;
-    return weir_checkpoint_write(checkpoint, task->outbox->checkpoints, &task->error) ||
+    weir_watermark_tell(task);
+    return weir_checkpoint_write(task->checkpoint, outbox->checkpoints, &task->error) ||
            weir_task_note_failure(task);
 }
 
@@ -180,12 +245,20 @@ void weir_task_committed(weir_task *task, int64_t began_wall_ms)
         return;
     task->moved = false;
     weir_slot *slot = task->slot;
+    const weir_context *context = task->context;
     for (size_t i = 0; i < task->plan->store_count; i++)
-        weir_kv_committed(task->stores[i].kv,
-                          weir_sink_reached(task->outbox->changelogs[i], (int32_t)slot->task),
-                          began_wall_ms);
-    slot->checkpoint->unwritten = false;
+        weir_kv_committed(
+            task->stores[i].kv,
+            weir_sink_reached(task->shared->outbox->changelogs[i], (int32_t)slot->task),
+            began_wall_ms);
+    task->checkpoint->unwritten = false;
+    if (task->poison_lettered)
+        slot->poison.origin.offset = -1;
+    task->poison_lettered = false;
     weir_slot_note_progress(slot);
-    weir_slot_publish_position(task->context, slot);
-    weir_roster_committed(task->context->roster, slot);
+    weir_slot_publish_position(context, slot);
+    weir_roster_committed(context->roster, slot);
+    if (task->wants_shutdown)
+        context->listener.shutdown(context->listener.context);
+    task->wants_shutdown = false;
 }

@@ -20,6 +20,8 @@ typedef struct {
     weir_cycle cycle;
     uint32_t generation;
     int64_t awake_ms;
+    /* The call to rest that is to be answered, or 0. */
+    uint64_t rest_call;
     weir_strikes strikes;
     weir_log_pace pace;
 } worker;
@@ -31,13 +33,13 @@ static bool connect_cycle(worker *self, weir_error *err)
     weir_consumer_options options = {.memory_bytes = context->budget.consumer_bytes,
                                      .fetch_wait_ms = FETCH_WAIT_MS,
                                      .bell = self->bell};
-    if (!cycle->consumer)
-        cycle->consumer = weir_consumer_new(context->cluster, &options, err);
-    if (cycle->consumer)
-        cycle->outbox = weir_outbox_new(context, err);
-    if (!cycle->outbox)
+    if (!cycle->shared.consumer)
+        cycle->shared.consumer = weir_consumer_new(context->cluster, &options, err);
+    if (cycle->shared.consumer)
+        cycle->shared.outbox = weir_outbox_new(context, err);
+    if (!cycle->shared.outbox)
         return weir_error_wrap(err, "start worker %u", self->index);
-    weir_roster_producer_ready(context->roster, self->index, &cycle->outbox->id);
+    weir_roster_producer_ready(context->roster, self->index, &cycle->shared.outbox->id);
     self->awake_ms = weir_now_ms();
     return true;
 }
@@ -94,7 +96,7 @@ static bool adopt_tasks(worker *self)
     for (weir_slot *slot; (slot = weir_roster_adopt(context->roster, self->index));) {
         cycle->tasks = weir_reserve(cycle->tasks, &cycle->task_capacity, cycle->task_count + 1,
                                     sizeof(weir_task *));
-        weir_task *task = weir_task_new(context, slot, cycle->outbox);
+        weir_task *task = weir_task_new(context, slot, &cycle->shared);
         cycle->tasks[cycle->task_count++] = task;
         if (weir_task_failed(task))
             return false;
@@ -105,8 +107,9 @@ static bool adopt_tasks(worker *self)
         return false;
     for (size_t i = first; i < cycle->task_count; i++) {
         weir_task *task = cycle->tasks[i];
-        if (!weir_task_start_reading(task, cycle->consumer))
+        if (!weir_task_start_reading(task))
             return false;
+        cycle->shared.visit_ms = 0;
         weir_roster_committed(context->roster, task->slot);
         weir_log(context->logger, WEIR_LOG_INFO, "task %u is running", task->slot->task);
     }
@@ -119,23 +122,76 @@ static bool check_sources_after_freeze(worker *self)
     bool frozen = now_ms - self->awake_ms > FREEZE_MS;
     self->awake_ms = now_ms;
     for (size_t i = 0; frozen && i < self->cycle.task_count; i++)
-        if (!weir_task_start_reading(self->cycle.tasks[i], self->cycle.consumer))
+        if (!weir_task_start_reading(self->cycle.tasks[i]))
             return false;
     return true;
 }
 
+static bool scan_store(weir_task *task, const weir_query *query)
+{
+    weir_task_read_clock(task);
+    weir_kv_cursor *cursor = weir_kv_scan(task->stores[query->store].kv, query->from, query->to);
+    weir_bytes key;
+    weir_bytes value;
+    bool ok;
+    while ((ok = weir_kv_next(cursor, &key, &value, &task->error)) && key.data)
+        query->visit(query->context, key, value);
+    weir_kv_cursor_close(cursor);
+    return ok || weir_task_note_failure(task);
+}
+
+static bool answer_query(worker *self)
+{
+    weir_roster *roster = self->context->roster;
+    const weir_query *query = weir_roster_take_query(roster, self->index);
+    if (!query)
+        return true;
+    weir_task **task = self->cycle.tasks;
+    while ((*task)->slot->task != query->task)
+        task++;
+    /* Only a commit of its own shows that no other processor has taken the task. */
+    (*task)->moved = true;
+    bool ok = weir_cycle_commit(&self->cycle) && scan_store(*task, query);
+    weir_error lost;
+    weir_error_set(&lost, WEIR_ERROR_UNAVAILABLE, "task %u is starting over", query->task);
+    weir_roster_answer(roster, ok ? NULL : &lost);
+    return ok;
+}
+
+static bool heed_news(worker *self)
+{
+    weir_roster *roster = self->context->roster;
+    weir_cycle *cycle = &self->cycle;
+    if (!adopt_tasks(self) || !give_up_tasks(self))
+        return false;
+    const weir_ending *ending = weir_roster_ending(roster);
+    for (size_t i = 0; ending && i < cycle->task_count; i++)
+        weir_task_end_input(cycle->tasks[i], ending);
+    self->rest_call = weir_roster_rest_asked(roster, self->index);
+    if (self->rest_call)
+        weir_cycle_hurry(cycle);
+    return answer_query(self);
+}
+
 static bool work(worker *self)
 {
+    weir_cycle *cycle = &self->cycle;
     uint32_t generation = weir_job_generation(self->context->job);
     if (weir_roster_take_news(self->context->roster, self->index) ||
         generation != self->generation) {
         self->generation = generation;
-        if (!adopt_tasks(self) || !give_up_tasks(self))
+        if (!heed_news(self))
             return false;
     }
     int64_t idle_ms = 0;
-    if (!check_sources_after_freeze(self) || !weir_cycle_step(&self->cycle, &idle_ms))
+    if (!check_sources_after_freeze(self) || !weir_cycle_step(cycle, &idle_ms))
         return false;
+    if (idle_ms && self->rest_call) {
+        if (weir_cycle_is_dirty(cycle))
+            return weir_cycle_commit(cycle);
+        weir_roster_at_rest(self->context->roster, self->index, self->rest_call);
+        self->rest_call = 0;
+    }
     if (idle_ms)
         weir_bell_wait(self->bell, idle_ms);
     return true;
@@ -170,9 +226,9 @@ static void retire(worker *self)
         weir_slot_publish_position(context, slot);
     }
     cycle->task_count = 0;
-    weir_producer_id id = cycle->outbox->id;
-    weir_outbox_free(cycle->outbox);
-    cycle->outbox = NULL;
+    weir_producer_id id = cycle->shared.outbox->id;
+    weir_outbox_free(cycle->shared.outbox);
+    cycle->shared.outbox = NULL;
     weir_roster_producer_retired(context->roster, self->index);
 
     weir_error err;
@@ -196,7 +252,7 @@ void *weir_worker_run(void *argument)
                    .bell = weir_roster_bell(context->roster, start->index),
                    .cycle = {.context = context}};
     while (!context->cancel->set) {
-        if (!self.cycle.outbox) {
+        if (!self.cycle.shared.outbox) {
             await_work(&self);
         } else if (!work(&self)) {
             report_error(&self);
@@ -205,9 +261,8 @@ void *weir_worker_run(void *argument)
     }
     if (self.cycle.task_count)
         retire(&self);
-    weir_outbox_free(self.cycle.outbox);
-    weir_consumer_free(self.cycle.consumer);
-    weir_frame_reader_free(&self.cycle.frame);
+    weir_outbox_free(self.cycle.shared.outbox);
+    weir_consumer_free(self.cycle.shared.consumer);
     free(self.cycle.tasks);
     return NULL;
 }

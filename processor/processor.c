@@ -29,6 +29,8 @@ struct weir_processor {
     pthread_cond_t changed;
     weir_container *container;
     weir_coordinator *coordinator;
+    /* Other threads that use the container, none for longer than it takes to stop. */
+    size_t borrowers;
     /* When a stop was asked for; else 0. */
     int64_t stop_ms;
     /* The coordinator has ended, or something has failed. */
@@ -69,6 +71,11 @@ static void on_report(void *argument, const weir_report *report)
     weir_coordinator_report(processor->coordinator, report);
 }
 
+static void on_shutdown(void *processor)
+{
+    weir_processor_stop(processor);
+}
+
 static bool open_job(weir_processor *processor, weir_error *err)
 {
     const weir_processor_options *options = &processor->options;
@@ -93,7 +100,8 @@ static bool open_job(weir_processor *processor, weir_error *err)
 static bool start_parts(weir_processor *processor, weir_error *err)
 {
     const weir_config *config = processor->options.config;
-    weir_container *container = weir_container_new(processor->job, processor->home->folder, err);
+    weir_container *container = weir_container_new(processor->job, processor->home->folder,
+                                                   processor->options.clock_ms, err);
     if (!container)
         return false;
     weir_coordinator_options options = {
@@ -109,6 +117,7 @@ static bool start_parts(weir_processor *processor, weir_error *err)
     };
     pthread_mutex_lock(&processor->mutex);
     processor->container = container;
+    pthread_cond_broadcast(&processor->changed);
     bool stopped = processor->stop_ms;
     if (!stopped)
         processor->coordinator = weir_coordinator_start(&options);
@@ -117,7 +126,8 @@ static bool start_parts(weir_processor *processor, weir_error *err)
         return weir_error_set(err, WEIR_ERROR_CANCELLED, "stopping");
     weir_log(options.logger, WEIR_LOG_INFO, "processor %s of job %s has started, in %s",
              options.processor_id, config->name, processor->home->folder);
-    weir_container_start(container, &(weir_container_listener){on_report, finish, processor});
+    weir_container_start(container,
+                         &(weir_container_listener){on_report, finish, on_shutdown, processor});
     return true;
 }
 
@@ -176,6 +186,8 @@ static void free_parts(weir_processor *processor)
     pthread_mutex_lock(&processor->mutex);
     weir_container *container = processor->container;
     processor->container = NULL;
+    while (processor->borrowers)
+        pthread_cond_wait(&processor->changed, &processor->mutex);
     pthread_mutex_unlock(&processor->mutex);
     weir_container_free(container);
     weir_job_free(processor->job);
@@ -254,6 +266,67 @@ int64_t weir_processor_position(weir_processor *processor, const char *topic, in
     int64_t position = container ? weir_container_position(container, topic, partition) : -1;
     pthread_mutex_unlock(&processor->mutex);
     return position;
+}
+
+/* Waits for the start. NULL if the processor is ending, or the deadline comes first. */
+static weir_container *borrow(weir_processor *processor, int64_t deadline_ms)
+{
+    pthread_mutex_lock(&processor->mutex);
+    while (!processor->container && !processor->over &&
+           weir_condition_wait(&processor->changed, &processor->mutex, deadline_ms))
+        continue;
+    weir_container *container = processor->over ? NULL : processor->container;
+    processor->borrowers++;
+    pthread_mutex_unlock(&processor->mutex);
+    return container;
+}
+
+/* Returns `ok`. If that is false and the processor is ending, `err` becomes the reason. */
+static bool give_back(weir_processor *processor, bool ok, weir_error *err)
+{
+    pthread_mutex_lock(&processor->mutex);
+    processor->borrowers--;
+    if (!ok && processor->outcome.kind != WEIR_ERROR_NONE)
+        *err = processor->outcome;
+    else if (!ok && processor->over)
+        weir_error_set(err, WEIR_ERROR_CANCELLED, "the processor has stopped");
+    pthread_cond_broadcast(&processor->changed);
+    pthread_mutex_unlock(&processor->mutex);
+    return ok;
+}
+
+static bool settle(weir_processor *processor, bool then_end, int64_t deadline_ms, weir_error *err)
+{
+    weir_error_set(err, WEIR_ERROR_UNAVAILABLE, "the job has not settled in time");
+    weir_container *container = borrow(processor, deadline_ms);
+    bool ok = container && weir_container_settle(container, deadline_ms);
+    if (ok && then_end) {
+        weir_container_end_input(container, &(weir_ending){.token = weir_random() >> 1 | 1});
+        ok = weir_container_settle(container, deadline_ms);
+    }
+    return give_back(processor, ok, err);
+}
+
+bool weir_processor_settle(weir_processor *processor, int64_t deadline_ms, weir_error *err)
+{
+    return settle(processor, false, deadline_ms, err);
+}
+
+bool weir_processor_end_input(weir_processor *processor, int64_t deadline_ms, weir_error *err)
+{
+    return settle(processor, true, deadline_ms, err);
+}
+
+bool weir_processor_scan(weir_processor *processor, uint32_t task, size_t store, weir_bytes from,
+                         weir_bytes to,
+                         void (*visit)(void *context, weir_bytes key, weir_bytes value),
+                         void *context, int64_t deadline_ms, weir_error *err)
+{
+    weir_error_set(err, WEIR_ERROR_UNAVAILABLE, "the processor has not started");
+    weir_query query = {task, store, from, to, visit, context};
+    weir_container *container = borrow(processor, deadline_ms);
+    return give_back(processor,
+                     container && weir_container_scan(container, &query, deadline_ms, err), err);
 }
 
 bool weir_processor_free(weir_processor *processor)

@@ -17,6 +17,8 @@ typedef struct {
     int32_t transaction_timeout_ms;
     /* Bounds the records that wait for delivery, with the client's own cost for each. */
     size_t memory_bytes;
+    /* No batch of several records is larger; 0 leaves that to the client. */
+    size_t batch_bytes;
 } weir_producer_options;
 
 /* Returns once the id is initialised. May give WEIR_ERROR_UNAVAILABLE. */

@@ -17,7 +17,7 @@ TOLERANCE = 1.03
 # Twice the book, and enough to meet every key.
 RECORDS = 24_000
 # Only the loop over records is counted, because polls and commits follow the clock.
-HOT_LOOP = "weir_task_process"
+HOT_LOOP = "weir_dispatch_records"
 # Long enough for the slowed-down loop to end before the first commit.
 SETTINGS = {"task.commit.ms": 4000, "job.container.thread.pool.size": 1}
 

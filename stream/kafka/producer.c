@@ -292,6 +292,14 @@ static bool initialise(kafka_producer *producer, weir_error *err)
     }
 }
 
+static void limit_batches(rd_kafka_conf_t *conf, size_t batch_bytes)
+{
+    char text[32] = "";
+    rd_kafka_conf_get(conf, "batch.size", text, &(size_t){sizeof text});
+    if (batch_bytes && batch_bytes < strtoull(text, NULL, 10))
+        weir_kafka_set_number(conf, "batch.size", (int64_t)batch_bytes);
+}
+
 weir_producer *weir_kafka_producer_new(weir_cluster *cluster, const weir_producer_options *options,
                                        weir_error *err)
 {
@@ -306,6 +314,7 @@ weir_producer *weir_kafka_producer_new(weir_cluster *cluster, const weir_produce
     rd_kafka_conf_t *conf = weir_kafka_conf(producer->kafka, WEIR_KAFKA_PRODUCER);
     weir_kafka_set(conf, "transactional.id", options->transactional_id);
     weir_kafka_set_number(conf, "transaction.timeout.ms", options->transaction_timeout_ms);
+    limit_batches(conf, options->batch_bytes);
     rd_kafka_conf_set_dr_msg_cb(conf, note_delivery);
     rd_kafka_conf_interceptor_add_on_new(conf, "weir", intercept, producer);
     producer->handle = weir_kafka_open(producer->kafka, RD_KAFKA_PRODUCER, conf, err);
@@ -317,7 +326,7 @@ weir_producer *weir_kafka_producer_new(weir_cluster *cluster, const weir_produce
 
 bool weir_kafka_fence(weir_cluster *cluster, const char *transactional_id, weir_error *err)
 {
-    weir_producer_options options = {transactional_id, FENCE_TIMEOUT_MS, 0};
+    weir_producer_options options = {transactional_id, FENCE_TIMEOUT_MS, 0, 0};
     weir_producer *producer = weir_kafka_producer_new(cluster, &options, err);
     weir_producer_free(producer);
     return producer || weir_error_wrap(err, "fence %s", transactional_id);

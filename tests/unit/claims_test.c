@@ -318,7 +318,7 @@ static void *race(void *argument)
     for (int life = 0; life < LIVES && self->err.kind == WEIR_ERROR_NONE; life++) {
         weir_error err;
         weir_claim claim = claim_of(self->node, 0);
-        weir_producer_options options = {claim.producer.text, 10000, WEIR_MIB};
+        weir_producer_options options = {claim.producer.text, 10000, WEIR_MIB, 0};
         producers[life] = weir_producer_new(self->node->cluster, &options, &err);
         bool ok = producers[life] && weir_claims_take(job, &claim, 1, &err) &&
                   commit_some(self, producers[life], &err) &&

@@ -1,0 +1,94 @@
+#include "container/tables.h"
+
+#include "base/clock.h"
+
+bool weir_plan_shuffles_tables(const weir_plan *plan)
+{
+    for (size_t i = 0; i < plan->shuffle_count; i++)
+        if (plan->shuffles[i].table)
+            return true;
+    return false;
+}
+
+static bool is_table_input(const weir_source *source)
+{
+    return source->table && weir_source_is_input(source);
+}
+
+/* Asked of the cluster, since what the consumer last saw may be older than the frame that waits. */
+static bool find_ends(weir_task *task)
+{
+    int64_t wall_ms = weir_wall_ms();
+    task->loading_ms = WEIR_MAX(wall_ms - 1, task->checkpoint->asked_ms);
+    for (size_t i = 0; i < task->source_count; i++) {
+        weir_source *source = &task->sources[i];
+        weir_bounds bounds;
+        if (!is_table_input(source))
+            continue;
+        if (!weir_cluster_bounds(task->context->cluster, source->mark->topic,
+                                 source->mark->partition, &bounds, &task->error))
+            return weir_task_note_failure(task);
+        source->load_offset = bounds.high;
+    }
+    return true;
+}
+
+static bool has_reached_ends(const weir_task *task)
+{
+    for (size_t i = 0; i < task->source_count; i++) {
+        const weir_source *source = &task->sources[i];
+        if (is_table_input(source) &&
+            source->mark->next_offset < WEIR_MIN(source->load_offset, source->stop_offset))
+            return false;
+    }
+    return true;
+}
+
+/* The earliest time that all senders of table shuffles, or only of broadcast inputs, vouch for. */
+static int64_t vouched_by_all(const weir_task *task, bool only_broadcasts)
+{
+    int64_t least_ms = INT64_MAX;
+    for (size_t i = 0; i < task->source_count; i++) {
+        const weir_source *source = &task->sources[i];
+        if (!source->table || (only_broadcasts && !source->input))
+            continue;
+        for (size_t at = 0; at < source->mark->sender_count; at++)
+            least_ms = WEIR_MIN(least_ms, source->mark->senders[at].time_ms);
+    }
+    return least_ms;
+}
+
+static bool start_other_sources(weir_task *task)
+{
+    task->reading_all = true;
+    for (size_t i = 0; i < task->source_count; i++) {
+        weir_source *source = &task->sources[i];
+        source->heard_ms = task->clock_ms;
+        if (!source->table && !weir_source_start(source, task->shared->consumer, &task->error))
+            return weir_task_note_failure(task);
+    }
+    return true;
+}
+
+bool weir_tables_progress(weir_task *task)
+{
+    for (;;) {
+        bool asked = !task->vouched_ms || task->checkpoint->asked_ms > task->vouched_ms;
+        if (asked && !task->loading_ms && !find_ends(task))
+            return false;
+        if (!task->loading_ms || !has_reached_ends(task))
+            break;
+        task->vouched_ms = task->loading_ms;
+        task->loading_ms = 0;
+    }
+    return task->reading_all || !task->vouched_ms || vouched_by_all(task, true) == WEIR_NO_TIME ||
+           start_other_sources(task);
+}
+
+bool weir_tables_allow(weir_task *task, int64_t written_ms)
+{
+    int64_t vouched_ms = vouched_by_all(task, false);
+    if (vouched_ms != INT64_MAX)
+        task->checkpoint->asked_ms = WEIR_MAX(task->checkpoint->asked_ms, written_ms);
+    return written_ms <= vouched_ms;
+}
