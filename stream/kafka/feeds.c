@@ -85,7 +85,7 @@ weir_kafka_feed *weir_kafka_feeds_add(weir_kafka_feeds *feeds, const char *name,
     weir_kafka_topic *topic = use_topic(feeds, name, err);
     if (!topic)
         return NULL;
-    if (partition >= topic->slot_count)
+    if (!topic->slots || partition >= topic->slot_count)
         topic->slots = weir_resize(topic->slots, (size_t)partition + 1, sizeof(weir_kafka_feed *));
     while (topic->slot_count <= partition)
         topic->slots[topic->slot_count++] = NULL;

@@ -37,7 +37,7 @@ struct weir_kafka_feed {
 };
 
 /* Leaves `base` to the caller. */
-weir_kafka_feed *weir_kafka_feeds_add(weir_kafka_feeds *feeds, const char *topic, int32_t partition,
+weir_kafka_feed *weir_kafka_feeds_add(weir_kafka_feeds *feeds, const char *name, int32_t partition,
                                       int64_t offset, void *owner, weir_error *err);
 void weir_kafka_feed_remove(weir_kafka_feed *feed);
 /* Starts fetching at the feed's offset. */

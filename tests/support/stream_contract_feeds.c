@@ -4,7 +4,8 @@
 static void assert_same_bytes(weir_bytes got, weir_bytes wanted)
 {
     assert_int_equal(got.data == NULL, wanted.data == NULL);
-    assert_true(weir_bytes_equal(got, wanted));
+    assert_int_equal(got.size, wanted.size);
+    assert_memory_equal(got.data, wanted.data, wanted.size);
 }
 
 static void assert_same_record(const weir_record *got, const weir_record *wanted)
