@@ -31,7 +31,7 @@ if(WEIR_SANITIZE MATCHES thread)
   target_link_libraries(weir_libraries INTERFACE weir_tsan $<TARGET_OBJECTS:weir_tsan>)
 endif()
 
-set(library_folders processor coordinator container store checkpoint job stream base)
+set(library_folders operators processor coordinator container store checkpoint job stream base)
 list(TRANSFORM library_folders APPEND /*.c OUTPUT_VARIABLE library_patterns)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS ${library_patterns})
 add_library(libweir STATIC ${library_sources})
