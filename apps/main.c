@@ -3,7 +3,10 @@
 
 int main(int argc, char **argv)
 {
-    static const weir_app *const apps[] = {&weir_app_copy, &weir_app_count, &weir_app_wordcount,
-                                           NULL};
+    static const weir_app *const apps[] = {&weir_app_copy,      &weir_app_count,
+                                           &weir_app_wordcount, &weir_app_wordcount_operators,
+                                           &weir_app_pageviews, &weir_app_sessions,
+                                           &weir_app_orders,    &weir_app_enrich,
+                                           &weir_app_dedupe,    NULL};
     return weir_main(argc, argv, apps);
 }

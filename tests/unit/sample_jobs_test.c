@@ -2,7 +2,11 @@
 #include "job/config.h"
 #include "tests/support/check.h"
 
-static const weir_app *const apps[] = {&weir_app_copy, &weir_app_count, &weir_app_wordcount, NULL};
+static const weir_app *const apps[] = {&weir_app_copy,      &weir_app_count,
+                                       &weir_app_wordcount, &weir_app_wordcount_operators,
+                                       &weir_app_pageviews, &weir_app_sessions,
+                                       &weir_app_orders,    &weir_app_enrich,
+                                       &weir_app_dedupe,    NULL};
 
 static weir_config *load_sample(const weir_app *app)
 {
