@@ -53,8 +53,9 @@ static bool visit_disk(weir_kv *kv, size_t visits, weir_error *err)
         if (!visit_item(kv, &item, err) || !weir_disk_next(kv->disk, &item, err))
             return weir_kv_failed(kv, err);
     expiry->next_key.size = 0;
-    weir_buffer_append(&expiry->next_key, item.key);
-    if (!item.key.data)
+    if (item.key.data)
+        weir_buffer_append(&expiry->next_key, item.key);
+    else
         expiry->phase = WEIR_EXPIRY_RESTING;
     return true;
 }

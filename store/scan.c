@@ -32,7 +32,8 @@ static weir_bytes span_end(const weir_span *span)
 static void set_span_end(weir_span *span, weir_bytes end)
 {
     span->endless = !end.data;
-    copy_to(&span->to, end);
+    if (end.data)
+        copy_to(&span->to, end);
 }
 
 static bool is_before_end(const weir_span *span, weir_bytes key)

@@ -136,7 +136,10 @@ static void update(model *m, size_t index)
     size_t size = below(m, 2) ? value->size : pick_size(m);
     size_t kept = is_visible(m, index) ? WEIR_MIN(size, value->size) : 0;
     uint8_t *bytes = weir_kv_update(m->rig->kv, key_at(m, index), size, &m->rig->err);
-    assert_ok(bytes, &m->rig->err);
+    if (!bytes) {
+        fail_msg("%s", m->rig->err.message);
+        return;
+    }
     for (size_t i = 0; i < size; i++)
         if (bytes[i] != (i < kept ? m->pattern[value->start + i] : 0))
             fail_msg("byte %zu of key %zu is wrong", i, index);
