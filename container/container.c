@@ -131,7 +131,7 @@ bool weir_container_scan(weir_container *container, const weir_query *query, int
 bool weir_container_stop(weir_container *container, int64_t deadline_ms)
 {
     const weir_context *context = &container->context;
-    weir_roster_wind_down(context->roster, deadline_ms);
+    weir_roster_wind_down(context->roster, context->cancel, deadline_ms);
     weir_cancel_set(context->cancel);
     weir_roster_close(context->roster);
     struct timespec limit;

@@ -10,6 +10,7 @@ enum {
     MOST_DOUBLINGS = 6,
     STREAK_GAP_MS = 15000,
     POSITION_REPORT_MS = 1000,
+    CANCEL_POLL_MS = 20,
 };
 
 weir_roster *weir_roster_new(const weir_config *config, uint32_t workers, const weir_logger *logger)
@@ -229,14 +230,15 @@ static bool is_quiet(const weir_roster *roster)
     return !roster->mirror_due && !roster->mirror_busy;
 }
 
-void weir_roster_wind_down(weir_roster *roster, int64_t deadline_ms)
+void weir_roster_wind_down(weir_roster *roster, const weir_cancel *cancel, int64_t deadline_ms)
 {
     pthread_mutex_lock(&roster->mutex);
     roster->winding_down = true;
     pthread_cond_broadcast(&roster->changed);
-    want(roster, &(weir_assignment){0});
-    while (!is_quiet(roster) && weir_condition_wait(&roster->changed, &roster->mutex, deadline_ms))
-        continue;
+    if (!cancel->set)
+        want(roster, &(weir_assignment){0});
+    while (!cancel->set && !is_quiet(roster) && weir_now_ms() < deadline_ms)
+        weir_condition_wait(&roster->changed, &roster->mutex, weir_now_ms() + CANCEL_POLL_MS);
     pthread_mutex_unlock(&roster->mutex);
 }
 

@@ -88,8 +88,9 @@ void weir_roster_free(weir_roster *roster);
 /* Notes state that an earlier process left on disk. */
 void weir_roster_found(weir_roster *roster, uint32_t task, int64_t position);
 void weir_roster_assign(weir_roster *roster, const weir_assignment *assignment);
-/* Wants nothing from now on, and waits until all is released, fenced, saved and mirrored. */
-void weir_roster_wind_down(weir_roster *roster, int64_t deadline_ms);
+/* Wants nothing from now on, and waits until all is released, fenced, saved and mirrored; but
+ * not once `cancel` is set. */
+void weir_roster_wind_down(weir_roster *roster, const weir_cancel *cancel, int64_t deadline_ms);
 /* Ends every wait below, which then gives false or 0. */
 void weir_roster_close(weir_roster *roster);
 

@@ -4,6 +4,8 @@
 #include "container/dispatch.h"
 
 #define SIGN_BIT (UINT64_C(1) << 63)
+/* A timer's whole value. */
+#define VERSION "\x01"
 enum { TIME_SIZE = 8 };
 
 static weir_store *store_of(const weir_timer *timer)
@@ -66,7 +68,7 @@ void weir_set_timer(weir_timer *timer, weir_bytes key, int64_t time_ms)
     /* The greatest time stands for "none". */
     time_ms = WEIR_MIN(time_ms, INT64_MAX - 1);
     weir_bytes stored = encode(timer, &task->scratch, key, time_ms);
-    weir_put(store_of(timer), stored, weir_text(""));
+    weir_put(store_of(timer), stored, weir_text(VERSION));
     if (timer->next_ms != INT64_MAX &&
         weir_bytes_compare(stored, weir_buffer_bytes(&timer->floor)) >= 0)
         return;
@@ -109,6 +111,10 @@ bool weir_timer_look(weir_timer *timer, bool *due)
     weir_bytes stored;
     weir_bytes value;
     bool ok = weir_kv_next(cursor, &stored, &value, &task->error);
+    if (ok && stored.data && !weir_bytes_equal(value, weir_text(VERSION)))
+        ok = weir_error_set(&task->error, WEIR_ERROR_FATAL,
+                            "a timer %s was set by a later weir: upgrade this processor",
+                            timer->spec->name);
     if (ok && stored.data)
         set_floor(timer, stored);
     else

@@ -9,6 +9,7 @@
 enum {
     RETRY_MS = 250,
     WATCH_MS = 10000,
+    STOPPING_POLL_MS = 20,
     /* What the container needs to end its threads, once its time is up. */
     JOIN_MS = 2500,
     /* With tasks handed over or failed, only saves and fences are left to wait for. */
@@ -135,10 +136,10 @@ static bool start_parts(weir_processor *processor, weir_error *err)
 static void *watch_job(void *argument)
 {
     weir_processor *processor = argument;
-    weir_cancel *cancel = processor->options.cancel;
     int64_t watch_ms = weir_now_ms() + WATCH_MS;
     weir_error err;
-    while (!cancel->set && weir_job_check(processor->job, &err)) {
+    while (weir_cancel_check(processor->options.cancel, &err) &&
+           weir_job_check(processor->job, &err)) {
         weir_coordinator_set_task_count(processor->coordinator,
                                         weir_job_task_count(processor->job));
         if (weir_bell_wait(&processor->bell, watch_ms))
@@ -148,16 +149,17 @@ static void *watch_job(void *argument)
             break;
         watch_ms = weir_now_ms() + WATCH_MS;
     }
-    if (!cancel->set)
-        finish(processor, &err);
+    finish(processor, &err);
     return NULL;
 }
 
+/* Returns how long the container then has. */
 static int64_t await_the_end(weir_processor *processor)
 {
     pthread_mutex_lock(&processor->mutex);
-    while (!processor->over)
-        pthread_cond_wait(&processor->changed, &processor->mutex);
+    while (!processor->over && !(processor->stop_ms && processor->options.cancel->set))
+        weir_condition_wait(&processor->changed, &processor->mutex,
+                            weir_now_ms() + (processor->stop_ms ? STOPPING_POLL_MS : WATCH_MS));
     int64_t deadline_ms = weir_now_ms() + WIND_DOWN_MS;
     if (processor->stop_ms)
         deadline_ms = WEIR_MIN(deadline_ms, processor->stop_ms + WEIR_STOP_MS - JOIN_MS);
@@ -244,6 +246,7 @@ void weir_processor_stop(weir_processor *processor)
         weir_coordinator_leave(processor->coordinator);
     else
         weir_cancel_set(processor->options.cancel);
+    pthread_cond_broadcast(&processor->changed);
     pthread_mutex_unlock(&processor->mutex);
 }
 

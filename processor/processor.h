@@ -15,7 +15,8 @@ typedef struct weir_processor weir_processor;
 typedef struct {
     const weir_config *config;
     weir_cluster *cluster;
-    /* The cluster's, which the processor sets as it ends. */
+    /* The cluster's, which the processor sets as it ends. If it is set before a stop, the processor
+     * ends as if killed: it commits and saves nothing more. */
     weir_cancel *cancel;
     /* The base folder of its state. */
     const char *state_dir;

@@ -124,7 +124,8 @@ static void test_combiner_folds_each_key_once_per_drain(void **state)
 {
     (void)state;
     static const int64_t times[] = {10, 20, 15};
-    weir_combiner *combiner = weir_combiner_new(&(weir_shuffle_spec){.combine = add, .value_size = 8});
+    weir_combiner *combiner =
+        weir_combiner_new(&(weir_shuffle_spec){.combine = add, .value_size = 8});
     for (uint64_t keys = KEYS; keys > 0; keys /= 10) {
         for (size_t round = 0; round < WEIR_COUNT(times); round++) {
             for (uint64_t key = 0; key < keys; key++) {

@@ -38,8 +38,9 @@ static void begin(swept_job *job)
     assert_ok(job->config, &err);
     weir_cancel_init(&job->cancel);
     job->log = weir_memory_cluster_new(&job->cancel);
-    assert_ok(weir_cluster_create_topic(job->log, &(weir_topic_spec){"input", PARTITIONS, NULL, 0}, &err),
-              &err);
+    assert_ok(
+        weir_cluster_create_topic(job->log, &(weir_topic_spec){"input", PARTITIONS, NULL, 0}, &err),
+        &err);
 }
 
 static void feed(swept_job *job)
@@ -80,7 +81,8 @@ static void settle_or_die(node *member)
     int64_t deadline_ms = weir_now_ms() + PATIENCE_MS;
     while (!member->cancel.set &&
            !weir_processor_settle(member->processor, weir_now_ms() + POLL_MS, &err))
-        assert_ok(member->cancel.set || (err.kind == WEIR_ERROR_UNAVAILABLE && weir_now_ms() < deadline_ms),
+        assert_ok(member->cancel.set ||
+                      (err.kind == WEIR_ERROR_UNAVAILABLE && weir_now_ms() < deadline_ms),
                   &err);
 }
 
@@ -172,7 +174,8 @@ static void test_a_kill_after_each_call_that_takes_the_state_folder_too(void **s
 static void test_an_error_in_each_write(void **state)
 {
     (void)state;
-    sweep((cluster_fault){.calls = FAULT_WRITE | FAULT_COMMIT | FAULT_READ | FAULT_START_FEED}, true);
+    sweep((cluster_fault){.calls = FAULT_WRITE | FAULT_COMMIT | FAULT_READ | FAULT_START_FEED},
+          true);
 }
 
 static void test_an_error_after_each_commit_and_claim_that_took_effect(void **state)
