@@ -6,9 +6,11 @@
 
 static const char version_1[] =
     HEAD "\"sources\":[{\"topic\":\"lines.en\",\"partition\":6,\"next\":9223372036854775807,"
-         "\"last\":41,\"fingerprint\":\"f00dfeed00000001\"},"
-         "{\"topic\":\"words-1-shuffle-words\",\"partition\":2,\"next\":0}],"
-         "\"changelogs\":[{\"topic\":\"words-1-changelog-counts\",\"reached\":77}]}";
+         "\"time\":5,\"last\":41,\"fingerprint\":\"f00dfeed00000001\"},"
+         "{\"topic\":\"words-1-shuffle-words\",\"partition\":2,\"next\":0,\"part\":3,"
+         "\"senders\":[[-1,0,0],[4,9000,7]]}],"
+         "\"changelogs\":[{\"topic\":\"words-1-changelog-counts\",\"reached\":77}],"
+         "\"watermarks\":[5,-1,2],\"asked\":8,\"end\":7,\"ended_stages\":1}";
 
 static bool expect_version_1(void *context, const weir_batch *batch, bool *enough, weir_error *err)
 {
@@ -34,7 +36,9 @@ static void test_version_1_is_read_and_written(void **state)
     assert_int_equal(checkpoint->sources[0].last_offset, 41);
     assert_int_equal(checkpoint->sources[0].last_fingerprint, 0xf00dfeed00000001);
     assert_int_equal(checkpoint->sources[1].last_offset, -1);
+    assert_int_equal(checkpoint->sources[1].senders[1].idle_until_ms, 9000);
     assert_int_equal(checkpoint->changelogs[0].reached, 77);
+    assert_int_equal(checkpoint->watermarks[1], WEIR_NO_TIME);
 
     rig_node *node = rig_start(rig, "plain", NULL);
     weir_producer_id id = weir_producer_id_new(node->job);
