@@ -9,7 +9,8 @@
 /* An event with all that it points to. A request's is made when it is sent. */
 typedef struct letter {
     TAILQ_ENTRY(letter) link;
-    weir_client *client;
+    /* Stored last and loaded first, which hands the letter to the library's thread. */
+    weir_client *_Atomic client;
     weir_event event;
     weir_buffer data;
     weir_znode *children;
@@ -30,13 +31,20 @@ struct weir_client {
     pthread_cond_t answered;
 };
 
-static letter *letter_new(weir_client *client, weir_event_kind kind)
+static letter *letter_new(weir_client *client, weir_event event)
 {
     letter *made = weir_alloc(1, sizeof *made);
-    made->client = client;
-    made->event.kind = kind;
+    made->event = event;
     made->event.session = client->options.session;
+    atomic_store(&made->client, client);
     return made;
+}
+
+static letter *letter_of(const void *context)
+{
+    letter *answer = (letter *)context;
+    (void)atomic_load(&answer->client);
+    return answer;
 }
 
 static void letter_free(letter *done)
@@ -75,7 +83,7 @@ const weir_event *weir_client_next(weir_client *client)
 
 static void on_session(weir_client *client, zhandle_t *handle, int state)
 {
-    letter *news = letter_new(client, WEIR_EVENT_DISCONNECTED);
+    letter *news = letter_new(client, (weir_event){.kind = WEIR_EVENT_DISCONNECTED});
     if (state == ZOO_CONNECTED_STATE) {
         news->event.kind = WEIR_EVENT_CONNECTED;
         news->event.connected.owner = (uint64_t)zoo_client_id(handle)->client_id;
@@ -95,9 +103,7 @@ static void on_watch(zhandle_t *handle, int type, int state, const char *path, v
     if (type == ZOO_SESSION_EVENT) {
         on_session(client, handle, state);
     } else if (weir_znode_parse(client->options.root, path, &node)) {
-        letter *news = letter_new(client, WEIR_EVENT_WATCH);
-        news->event.watched = node;
-        post(news);
+        post(letter_new(client, (weir_event){.kind = WEIR_EVENT_WATCH, .watched = node}));
     }
 }
 
@@ -132,7 +138,7 @@ static weir_result result_of(int code)
 
 static void on_done(int code, const void *context)
 {
-    letter *answer = (letter *)context;
+    letter *answer = letter_of(context);
     answer->event.reply.result = result_of(code);
     answer->event.reply.cause = zerror(code);
     post(answer);
@@ -141,7 +147,7 @@ static void on_done(int code, const void *context)
 static void on_data(int code, const char *value, int size, const struct Stat *stat,
                     const void *context)
 {
-    letter *answer = (letter *)context;
+    letter *answer = letter_of(context);
     if (code == ZOK) {
         /* Null data has the size -1. */
         weir_buffer_append(&answer->data, (weir_bytes){value, (size_t)WEIR_MAX(size, 0)});
@@ -154,7 +160,7 @@ static void on_data(int code, const char *value, int size, const struct Stat *st
 
 static void on_children(int code, const struct String_vector *names, const void *context)
 {
-    letter *answer = (letter *)context;
+    letter *answer = letter_of(context);
     weir_reply *reply = &answer->event.reply;
     const char *root = answer->client->options.root;
     size_t count = code == ZOK ? (size_t)names->count : 0;
@@ -226,8 +232,8 @@ static int send_request(weir_client *client, const weir_request *request, letter
 
 void weir_client_send(weir_client *client, const weir_request *request)
 {
-    letter *answer = letter_new(client, WEIR_EVENT_REPLY);
-    answer->event.reply.tag = request->tag;
+    letter *answer =
+        letter_new(client, (weir_event){.kind = WEIR_EVENT_REPLY, .reply.tag = request->tag});
     pthread_mutex_lock(&client->mutex);
     TAILQ_INSERT_TAIL(&client->unanswered, answer, link);
     pthread_mutex_unlock(&client->mutex);
