@@ -217,7 +217,6 @@ static void count_loads(const job *j, const weir_model *model, uint32_t *loads)
 {
     for (uint32_t m = 0; m < j->member_count; m++) {
         uint32_t index = weir_model_find(model, j->members[m].key);
-        loads[m] = 0;
         for (uint32_t task = 0; task < model->task_count && index != WEIR_NOBODY; task++)
             loads[m] += weir_model_seat(model, task, WEIR_SEAT_OWNER) == index;
     }
@@ -225,7 +224,7 @@ static void count_loads(const job *j, const weir_model *model, uint32_t *loads)
 
 static void assert_even(const job *j)
 {
-    uint32_t loads[MOST_MEMBERS];
+    uint32_t loads[MOST_MEMBERS] = {0};
     uint32_t total = 0;
     count_loads(j, j->model, loads);
     for (uint32_t m = 0; m < j->member_count; m++) {
@@ -239,7 +238,7 @@ static void assert_even(const job *j)
 /* The most tasks that any even assignment leaves where they are. */
 static uint32_t most_that_can_stay(const job *j)
 {
-    uint32_t loads[MOST_MEMBERS];
+    uint32_t loads[MOST_MEMBERS] = {0};
     uint32_t share = j->task_count / j->member_count;
     uint32_t staying = 0;
     uint32_t over = 0;

@@ -68,11 +68,13 @@ static void heal_all(sim_world *world)
     sim_zookeeper_start(world);
 }
 
-#define FAULTS(X)                                                                              \
-    X(JOIN)                                                                                    \
-    X(LEAVE) X(CRASH) X(RESTART) X(RESET_LINK) X(LOSE_REPLY) X(ERROR) X(WRITE) X(GROW) X(HEAL) \
-        X(HEAL_ALL) X(UPGRADE) X(LOSE_DISK) X(FREEZE) X(STICK) X(HANG) X(CUT) X(DUPLICATE)     \
-            X(OUTAGE) X(WIPE) X(DELETE)
+#define FAULTS(X)                                                                                \
+    X(JOIN)                                                                                      \
+    X(LEAVE)                                                                                     \
+    X(CRASH)                                                                                     \
+    X(RESTART) X(RESET_LINK) X(LOSE_REPLY) X(ERROR) X(WRITE) X(GROW) X(HEAL) X(HEAL_ALL)         \
+        X(UPGRADE) X(LOSE_DISK) X(FREEZE) X(STICK) X(HANG) X(CUT) X(DUPLICATE) X(OUTAGE) X(WIPE) \
+            X(DELETE)
 #define AS_VALUE(name) FAULT_##name,
 #define AS_TEXT(name) #name,
 typedef enum { FAULTS(AS_VALUE) FAULT_COUNT } fault;
@@ -218,6 +220,13 @@ static void lose_zookeeper_for_a_while(sim_world *world)
             sim_link_cut(world, p, sim_below(world, 2));
     }
     sim_run(world, sim_below(world, SESSION_MS / 2) + (brief ? 0 : SESSION_MS), UINT32_MAX);
+    /* Once all sessions have expired, the members may come back one by one. */
+    SIM_EACH (world, p) {
+        if (how == 3 && !brief && p->core) {
+            heal(world, p);
+            sim_run(world, sim_below(world, SESSION_MS / 5), UINT32_MAX);
+        }
+    }
     heal_all(world);
 }
 

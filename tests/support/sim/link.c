@@ -168,10 +168,11 @@ void sim_link_open(sim_world *world, sim_processor *p, uint64_t session)
 void sim_link_close(sim_world *world, sim_processor *p)
 {
     end_session(world, p);
-    while (sim_link_arrival_ms(p) != SIM_NEVER) {
-        weir_event event = sim_link_take(p);
-        sim_event_release(&event);
-    }
+    sim_link *link = &p->link;
+    for (size_t i = 0; i < link->arrival_count; i++)
+        sim_event_release(&link->arrivals[(link->first_arrival + i) % SIM_QUEUE].event);
+    link->arrival_count = 0;
+    link->late_watch.at_ms = 0;
 }
 
 static void try_to_connect(sim_world *world, sim_processor *p)

@@ -163,8 +163,9 @@ typedef struct {
     sim_zookeeper zookeeper;
 } sim_world;
 
-#define SIM_EACH(world, p) \
-    for (sim_processor *p = (world)->processors; (p) < (world)->processors + SIM_PROCESSORS; (p)++)
+#define SIM_EACH(world, p)                                                                      \
+    for (sim_processor * (p) = (world)->processors; (p) < (world)->processors + SIM_PROCESSORS; \
+         (p)++)
 
 /* world.c */
 sim_world *sim_new(uint64_t seed, uint32_t task_count, weir_zk_config zk);
