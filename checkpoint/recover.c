@@ -130,6 +130,18 @@ static bool find_checkpoint(recovery *r, weir_id life, weir_error *err)
     return ok;
 }
 
+bool weir_checkpoint_read(const weir_job_options *options, weir_consumer *consumer, weir_id life,
+                          uint32_t task, weir_checkpoint **checkpoint, weir_error *err)
+{
+    recovery r = {
+        .config = options->config, .cluster = options->cluster, .consumer = consumer, .task = task};
+    bool ok = find_checkpoint(&r, life, err);
+    *checkpoint = ok && !r.checkpoint->unwritten ? r.checkpoint : NULL;
+    if (!*checkpoint)
+        weir_checkpoint_free(r.checkpoint);
+    return ok;
+}
+
 /* ---- Sources ---- */
 
 static int compare_sources(const void *left, const void *right)

@@ -10,15 +10,18 @@ typedef struct {
     const char *arguments;
     const char *summary;
     int (*run)(const weir_invocation *call);
+    size_t least_arguments;
+    /* Such as "--json"; or "--store=" for one that takes a value. */
+    const char *options[WEIR_OPTION_LIMIT];
 } command;
 
 static const command commands[] = {
     {"run", "JOB [key=value ...]",
      "Runs one processor of the job that the file JOB describes. Start as many as you like.",
-     weir_command_run},
+     weir_command_run, .least_arguments = 1},
     {"local", "APP [FILE ...] [key=value ...]",
      "Runs an app with no server, on the lines of the files or of stdin, and prints its results.",
-     weir_command_local},
+     weir_command_local, .least_arguments = 1},
 };
 
 int weir_complain(const weir_error *err)
@@ -49,27 +52,67 @@ static bool asks_for_help(const char *argument)
     return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
 }
 
-static int run_command(const command *chosen, const weir_invocation *call)
+/* WEIR_OPTION_LIMIT if there is none. What follows a `=` is not compared. */
+static size_t find_option(const char *const *names, const char *argument)
 {
+    size_t size = strcspn(argument, "=");
+    for (size_t i = 0; i < WEIR_OPTION_LIMIT && names[i]; i++)
+        if (strcspn(names[i], "=") == size && strncmp(names[i], argument, size) == 0)
+            return i;
+    return WEIR_OPTION_LIMIT;
+}
+
+const char *weir_option(const weir_invocation *call, const char *name)
+{
+    size_t option = find_option(call->option_names, name);
+    return option < WEIR_OPTION_LIMIT ? call->option_values[option] : NULL;
+}
+
+/* Moves `*at` to the option's last word. */
+static bool take_option(weir_invocation *call, const char *const **at, weir_error *err)
+{
+    const char *word = **at;
+    /* Messages leave out what follows a `=`, which may be a secret. */
+    int size = (int)strcspn(word, "=");
+    size_t option = find_option(call->option_names, word);
+    if (option == WEIR_OPTION_LIMIT)
+        return weir_error_set(err, WEIR_ERROR_USAGE, "unknown option %.*s", size, word);
+    if (call->option_values[option])
+        return weir_error_set(err, WEIR_ERROR_USAGE, "option %.*s is given twice", size, word);
+    bool takes_value = call->option_names[option][size] == '=';
+    if (!takes_value && word[size])
+        return weir_error_set(err, WEIR_ERROR_USAGE, "option %.*s takes no value", size, word);
+    call->option_values[option] = !takes_value ? "" : word[size] ? word + size + 1 : *++*at;
+    return call->option_values[option] ||
+           weir_error_set(err, WEIR_ERROR_USAGE, "option %s needs a value", word);
+}
+
+/* `words` ends with NULL, and `arguments` has room for them all. */
+static int run_command(const command *chosen, const char *const *words, const char **arguments,
+                       const weir_app *const *apps)
+{
+    weir_invocation call = {.apps = apps, .arguments = arguments, .option_names = chosen->options};
     weir_error err;
-    for (size_t i = 0; i < call->count; i++) {
-        const char *argument = call->arguments[i];
-        if (asks_for_help(argument)) {
+    bool ok = true;
+    bool options_ended = false;
+    for (; ok && *words; words++) {
+        if (options_ended || (*words)[0] != '-' || !(*words)[1]) {
+            arguments[call.count++] = *words;
+        } else if (strcmp(*words, "--") == 0) {
+            options_ended = true;
+        } else if (asks_for_help(*words)) {
             print_command(stdout, chosen);
             return WEIR_EXIT_DONE;
-        }
-        if (argument[0] == '-' && argument[1]) {
-            /* Not what follows a `=`, which may be a secret. */
-            weir_error_set(&err, WEIR_ERROR_USAGE, "unknown option %.*s; usage: weir %s %s",
-                           (int)strcspn(argument, "="), argument, chosen->name, chosen->arguments);
-            return weir_complain(&err);
+        } else {
+            ok = take_option(&call, &words, &err);
         }
     }
-    if (call->count)
-        return chosen->run(call);
-    weir_error_set(&err, WEIR_ERROR_USAGE, "too few arguments; usage: weir %s %s", chosen->name,
-                   chosen->arguments);
-    return weir_complain(&err);
+    if (ok && call.count >= chosen->least_arguments)
+        return chosen->run(&call);
+    weir_error usage;
+    weir_error_set(&usage, WEIR_ERROR_USAGE, "%s; usage: weir %s %s",
+                   ok ? "too few arguments" : err.message, chosen->name, chosen->arguments);
+    return weir_complain(&usage);
 }
 
 int weir_main(int argc, char **argv, const weir_app *const *apps)
@@ -86,10 +129,14 @@ int weir_main(int argc, char **argv, const weir_app *const *apps)
         puts("weir " WEIR_VERSION);
         return WEIR_EXIT_DONE;
     }
-    weir_invocation call = {apps, (const char *const *)argv + 2, (size_t)argc - 2};
-    for (size_t i = 0; i < WEIR_COUNT(commands); i++)
-        if (strcmp(argv[1], commands[i].name) == 0)
-            return run_command(&commands[i], &call);
+    for (size_t i = 0; i < WEIR_COUNT(commands); i++) {
+        if (strcmp(argv[1], commands[i].name) != 0)
+            continue;
+        const char **arguments = weir_alloc((size_t)argc, sizeof *arguments);
+        int code = run_command(&commands[i], (const char *const *)argv + 2, arguments, apps);
+        free(arguments);
+        return code;
+    }
     weir_error err;
     weir_error_set(&err, WEIR_ERROR_USAGE, "unknown command \"%s\"; `weir --help` lists them",
                    argv[1]);

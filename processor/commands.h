@@ -5,12 +5,21 @@
 
 enum { WEIR_EXIT_DONE, WEIR_EXIT_FAILED, WEIR_EXIT_USAGE };
 
+enum { WEIR_OPTION_LIMIT = 12 };
+
 /* What follows the command's name. */
 typedef struct {
     const weir_app *const *apps;
+    /* Those that are not options. */
     const char *const *arguments;
     size_t count;
+    /* The options that the command takes, and the value of each that was given. */
+    const char *const *option_names;
+    const char *option_values[WEIR_OPTION_LIMIT];
 } weir_invocation;
+
+/* The value of an option such as "--store"; "" if it takes none; NULL if it was not given. */
+const char *weir_option(const weir_invocation *call, const char *name);
 
 int weir_command_run(const weir_invocation *call);
 int weir_command_local(const weir_invocation *call);
