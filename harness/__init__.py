@@ -1,6 +1,7 @@
 """Runs weir against real servers and checks its output, sharing no code with it.
 
 servers     Kafka and ZooKeeper on loopback
+proxy       cut, delayed and intercepted connections
 client      topics, feeding, and read_committed reading
 job         job files and processors
 words       word counts made without weir

@@ -18,6 +18,7 @@ from typing import Self
 from harness import ROOT, jars
 from harness.client import Client
 from harness.process import DIE_WITH_PARENT, PATIENCE, Port, Process
+from harness.proxy import Proxy
 
 POMS = ROOT / "harness" / "poms"
 # Shared with deploy/compose.yaml.
@@ -187,6 +188,13 @@ class Kafka:
                 "min.insync.replicas": brokers // 2 + 1,
                 "transaction.state.log.min.isr": brokers // 2 + 1,
                 **(settings or {})}
+
+    def put_behind(self, proxy: Proxy) -> list[str]:
+        """From the next start, all clients go through `proxy`. Returns the addresses there."""
+        addresses = [proxy.route(broker.port.number) for broker in self.brokers]
+        for broker, address in zip(self.brokers, addresses):
+            broker.advertise(address)
+        return addresses
 
     def start(self) -> None:
         """Starts the brokers that are down, and returns once transactions work."""

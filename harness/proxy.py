@@ -1,0 +1,192 @@
+"""A loopback proxy for Kafka and ZooKeeper that impairs the connections of one client at a time.
+
+Both protocols send frames that begin with their length. A Kafka client is known by the
+`client.id` in its requests, and a ZooKeeper client by the route that it was given.
+"""
+import asyncio
+import struct
+import threading
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple, Self, TypeVar
+
+from harness.process import PATIENCE, Port
+
+T = TypeVar("T")
+
+PRODUCE = 0
+END_TXN = 26
+_REQUEST_HEADER = struct.Struct(">ihhih")
+
+
+class Request(NamedTuple):
+    """One Kafka request, and the port of the broker that it is for."""
+    client: str
+    key: int
+    frame: bytes
+    port: int
+
+    @classmethod
+    def parse(cls, frame: bytes, port: int) -> Self:
+        _, key, _, _, length = _REQUEST_HEADER.unpack_from(frame)
+        name = frame[_REQUEST_HEADER.size:_REQUEST_HEADER.size + max(length, 0)]
+        return cls(name.decode(), key, frame, port)
+
+
+@dataclass(frozen=True)
+class Impairment:
+    # Connections are reset, old and new.
+    cut: bool = False
+    # Requests arrive, but a reply resets its connection instead.
+    lose_replies: bool = False
+    # Nothing passes until the end. Then all does, even if the client has hung up.
+    stall: bool = False
+    # Seconds that each frame waits.
+    delay: float = 0
+    # Takes the Kafka requests for which it returns true; it runs on the proxy's thread.
+    intercept: Callable[[Request], bool] | None = None
+    # Whether that also resets the connection, so that the client tries again at once.
+    reset_on_intercept: bool = False
+
+
+@dataclass(eq=False)
+class _Link:
+    client: str | None
+    is_kafka: bool
+    port: int
+    to_client: asyncio.StreamWriter
+    to_server: asyncio.StreamWriter
+
+    def reset(self) -> None:
+        self.to_client.transport.abort()
+        self.to_server.close()
+
+
+async def _read_frame(reader: asyncio.StreamReader) -> bytes:
+    length = await reader.readexactly(4)
+    return length + await reader.readexactly(int.from_bytes(length))
+
+
+class Proxy:
+    """Runs on a thread of its own during `with`. Any other thread may call it."""
+
+    def __init__(self) -> None:
+        self._started = threading.Event()
+        self._thread = threading.Thread(target=lambda: asyncio.run(self._run()), daemon=True)
+        self._listeners: list[tuple[Port, asyncio.Server]] = []
+        self._links: set[_Link] = set()
+        self._impairments: dict[str | None, Impairment] = {}
+
+    def route(self, port: int, client: str | None = None) -> str:
+        """Returns an address that leads to a loopback port. Name the client, unless for Kafka."""
+        async def listen() -> str:
+            own = Port()
+            self._listeners.append((own, await asyncio.start_server(
+                lambda reader, writer: self._serve(reader, writer, port, client),
+                "127.0.0.1", own.number)))
+            return own.address
+
+        return self._call(listen())
+
+    def impair(self, client: str, impairment: Impairment) -> None:
+        """Holds until the next call for this client."""
+        async def change() -> None:
+            self._impairments[client] = impairment
+            for link in self._links:
+                if impairment.cut and link.client == client:
+                    link.reset()
+
+        self._call(change())
+
+    def heal(self, client: str) -> None:
+        self.impair(client, Impairment())
+
+    def deliver(self, request: Request) -> bytes:
+        """Sends an intercepted request on a new connection. Returns the reply, without length."""
+        async def exchange() -> bytes:
+            reader, writer = await asyncio.open_connection("127.0.0.1", request.port)
+            try:
+                writer.write(request.frame)
+                return (await _read_frame(reader))[4:]
+            finally:
+                writer.close()
+
+        return self._call(exchange())
+
+    def _call(self, work: Coroutine[None, None, T]) -> T:
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result(PATIENCE)
+
+    async def _serve(self, from_client: asyncio.StreamReader, to_client: asyncio.StreamWriter,
+                     port: int, client: str | None) -> None:
+        # Python 3.11 would print a traceback for each connection that is open at the end.
+        with suppress(OSError, asyncio.CancelledError):
+            from_server, to_server = await asyncio.open_connection("127.0.0.1", port)
+            link = _Link(client, client is None, port, to_client, to_server)
+            self._links.add(link)
+            await asyncio.gather(self._pump(link, from_client, to_server),
+                                 self._pump(link, from_server, to_client))
+            self._links.remove(link)
+        to_client.close()
+
+    async def _pump(self, link: _Link, reader: asyncio.StreamReader,
+                    writer: asyncio.StreamWriter) -> None:
+        try:
+            with suppress(OSError, EOFError):
+                while not writer.is_closing():
+                    frame = await _read_frame(reader)
+                    if await self._admit(link, frame, is_request=writer is link.to_server):
+                        writer.write(frame)
+                        await writer.drain()
+        finally:
+            writer.close()
+
+    async def _admit(self, link: _Link, frame: bytes, is_request: bool) -> bool:
+        """Waits as long as the frame must, and tells whether it then passes."""
+        request = Request.parse(frame, link.port) if is_request and link.is_kafka else None
+        if request:
+            link.client = request.client
+        while (impairment := self._impairments.get(link.client)) and impairment.stall:
+            await asyncio.sleep(0.1)
+        if not impairment:
+            return True
+        if impairment.cut or (impairment.lose_replies and not is_request):
+            link.reset()
+            return False
+        if request and impairment.intercept and impairment.intercept(request):
+            if impairment.reset_on_intercept:
+                link.reset()
+            return False
+        if impairment.delay:
+            await asyncio.sleep(impairment.delay)
+        return True
+
+    async def _run(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._stopping = asyncio.Event()
+        self._started.set()
+        await self._stopping.wait()
+        for _, listener in self._listeners:
+            listener.close()
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        self._started.wait()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._loop.call_soon_threadsafe(self._stopping.set)
+        self._thread.join()
+
+
+class FirstCommit:
+    """An `intercept` that takes the first EndTxn request and lets later ones pass."""
+
+    def __init__(self) -> None:
+        self.request: Request | None = None
+
+    def __call__(self, request: Request) -> bool:
+        if self.request or request.key != END_TXN:
+            return False
+        self.request = request
+        return True
