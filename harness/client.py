@@ -25,6 +25,8 @@ class Record(NamedTuple):
     time_ms: int = 0
     partition: int = -1
     offset: int = -1
+    # In a record to write: another topic than the writer's.
+    topic: str = ""
 
 
 def _settings(address: str, more: Mapping[str, object]) -> dict[str, object]:
@@ -68,8 +70,9 @@ class Writer:
 
     def _offer(self, record: Record) -> bool:
         try:
-            self._producer.produce(self._topic, record.value, record.key, record.partition,
-                                   timestamp=record.time_ms, headers=list(record.headers))
+            self._producer.produce(record.topic or self._topic, record.value, record.key,
+                                   record.partition, timestamp=record.time_ms,
+                                   headers=list(record.headers))
         except BufferError:
             return False
         return True

@@ -44,12 +44,13 @@ class Traffic:
     """
 
     def __init__(self, client: Client, job: Job, audit: Audit, source: Iterator[Record],
-                 batch: int = 12) -> None:
+                 batch: int = 12, tick: float = TICK) -> None:
         self.job = job
         self.audit = audit
         self._client = client
         self._source = source
         self._batch = batch
+        self._tick = tick
         self._writer = client.writer(job.input)
         self._reader = client.reader(job.output)
         # How many records have come out of each partition.
@@ -63,7 +64,7 @@ class Traffic:
 
     def _run(self) -> None:
         try:
-            while not self._stopping.wait(TICK):
+            while not self._stopping.wait(self._tick):
                 records = list(itertools.islice(self._source, self._batch if self._feeding else 0))
                 self.fed = not records
                 self.audit.expect(records)

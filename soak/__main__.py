@@ -1,0 +1,104 @@
+"""./dev soak [MINUTES] [SEED]"""
+import argparse
+import math
+import random
+import shutil
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from harness.audit import AuditError
+from harness.process import HarnessError, exit_on_signals
+from soak.faults import Injector
+from soak.rig import Rig
+from soak.schedule import Fault, Kind, schedule
+
+REPORT_EVERY = 30
+
+
+def say(text: str) -> None:
+    print(text, flush=True)
+
+
+def report_progress(rig: Rig, injector: Injector, elapsed: float) -> None:
+    shares = (f"{app} {traffic.audit.seen / traffic.audit.expected:.0%}"
+              for app, traffic in rig.traffic.items())
+    say(f"{elapsed:5.0f} s {injector.done.total():5} faults; output so far: {', '.join(shares)}")
+
+
+def play(rig: Rig, injector: Injector, faults: list[Fault]) -> None:
+    """Returns when the last fault is over."""
+    start, next_report, waiting = time.monotonic(), REPORT_EVERY, faults[::-1]
+    while not injector.collect() or waiting:
+        rig.check()
+        elapsed = time.monotonic() - start
+        while waiting and waiting[-1].at <= elapsed:
+            injector.inject(waiting.pop())
+        if elapsed >= next_report:
+            report_progress(rig, injector, elapsed)
+            next_report += REPORT_EVERY
+        time.sleep(0.1)
+
+
+def report(rig: Rig, injector: Injector) -> None:
+    say("")
+    for kind in Kind:
+        say(f"  {kind.label:<40}{injector.done[kind]:>6,}")
+    say(f"\n  {'app':<12}{'audited':>10}{'processors':>12}{'task starts':>13}{'tasks lost':>12}")
+    for app, traffic in rig.traffic.items():
+        logs = "".join(processor.log() for processor in traffic.job.processors)
+        say(f"  {app:<12}{traffic.audit.seen:>10,}{len(traffic.job.processors):>12,}"
+            f"{logs.count(' is running'):>13,}{logs.count(' is lost'):>12,}")
+    say(f"\nEXACT after {injector.done.total():,} faults: nothing lost, doubled or reordered.")
+
+
+def run(folder: Path, minutes: float, seed: int) -> None:
+    with ExitStack() as stack:
+        say(f"Seed {seed}. Starting three brokers, ZooKeeper and the jobs in {folder}.")
+        rig = Rig(stack, folder, seed)
+        faults = schedule(seed, minutes * 60, list(rig.seats), list(rig.brokers))
+        say(f"{len(faults):,} faults are due in {minutes:g} min.")
+        journal = stack.enter_context((folder / "faults.log").open("w", buffering=1))
+        injector = stack.enter_context(Injector(rig, journal))
+        play(rig, injector, faults)
+        say("The faults are over. Waiting for the rest of the output.")
+        for seat in rig.seats.values():
+            seat.processor.wait_for_log("has started")
+        for traffic in rig.traffic.values():
+            traffic.finish()
+        report(rig, injector)
+
+
+def parse_arguments() -> tuple[float, int]:
+    parser = argparse.ArgumentParser("./dev soak", description="See docs/soak.md.")
+    parser.add_argument("minutes", metavar="MINUTES", nargs="?", type=float, default=5,
+                        help="how long faults go on; 5 by default")
+    parser.add_argument("seed", metavar="SEED", nargs="?", type=int,
+                        default=random.randrange(1_000_000), help="random by default")
+    arguments = parser.parse_args()
+    if not 0 < arguments.minutes < math.inf:
+        parser.error("MINUTES must be a number above 0")
+    return arguments.minutes, arguments.seed
+
+
+def main() -> int:
+    minutes, seed = parse_arguments()
+    exit_on_signals()
+    folder = Path(tempfile.mkdtemp(prefix="weir-soak-"))
+    try:
+        run(folder, minutes, seed)
+    except (AuditError, HarnessError) as error:
+        say(f"{'WRONG' if isinstance(error, AuditError) else 'FAILED'}: {error}\n"
+            f"Logs and data are kept in {folder}. The same faults: ./dev soak {minutes:g} {seed}")
+        return 1
+    except SystemExit:
+        say(f"Interrupted. All that was started is stopped; logs and data are kept in {folder}.")
+        raise
+    shutil.rmtree(folder)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,134 @@
+"""Carries faults out, each on a thread that also undoes it."""
+import shutil
+import signal
+import threading
+import time
+from collections import Counter
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Self, TextIO
+
+from harness.proxy import FirstCommit, Impairment
+from soak.rig import Rig, Seat
+from soak.schedule import Fault, Kind, Part
+
+PAUSES = Kind.PAUSE, Kind.PAUSE_SESSION, Kind.PAUSE_TRANSACTION
+IMPAIRMENTS = {
+    Kind.KAFKA_CUT: Impairment(cut=True),
+    Kind.KAFKA_DELAY: Impairment(delay=0.2),
+    Kind.KAFKA_STALL: Impairment(stall=True),
+    Kind.KAFKA_LOSE_REPLIES: Impairment(lose_replies=True),
+    Kind.ZOOKEEPER_CUT: Impairment(cut=True),
+    Kind.ZOOKEEPER_DELAY: Impairment(delay=0.7),
+    Kind.ZOOKEEPER_STALL: Impairment(stall=True),
+}
+# Seconds for which a late commit waits for a request to take.
+COMMIT_WAIT = 3
+
+
+class _Abandoned(Exception):
+    """The run is over, so nothing more may be started."""
+
+
+class Injector:
+    """A fault whose place is still recovering waits its turn. Each is written to `journal`."""
+
+    def __init__(self, rig: Rig, journal: TextIO) -> None:
+        self._rig = rig
+        self._journal = journal
+        self._lanes: dict[tuple[Part, str], ThreadPoolExecutor] = {}
+        self._pending: list[tuple[Fault, Future[bool]]] = []
+        self._over = threading.Event()
+        # The faults that took effect and are over.
+        self.done: Counter[Kind] = Counter()
+
+    def inject(self, fault: Fault) -> None:
+        if fault.place not in self._lanes:
+            self._lanes[fault.place] = ThreadPoolExecutor(1)
+        self._pending.append((fault, self._lanes[fault.place].submit(self._carry_out, fault)))
+
+    def collect(self) -> bool:
+        """Counts the faults that are over, or raises their failure. True if none is left."""
+        for fault, future in [entry for entry in self._pending if entry[1].done()]:
+            self._pending.remove((fault, future))
+            self.done[fault.kind] += future.result()
+        return not self._pending
+
+    def _sleep(self, seconds: float) -> None:
+        if self._over.wait(seconds):
+            raise _Abandoned
+
+    def _carry_out(self, fault: Fault) -> bool:
+        self._sleep(0)
+        self._journal.write(f"{time.strftime('%H:%M:%S', time.gmtime())} {fault}\n")
+        if fault.kind.part in (Part.KAFKA, Part.ZOOKEEPER):
+            self._kill_server(fault)
+            return True
+        seat = self._rig.seats[fault.target]
+        if fault.kind is Kind.LATE_COMMIT:
+            return self._delay_commit(seat, fault)
+        if fault.kind in IMPAIRMENTS:
+            self._impair(seat, fault)
+        elif fault.kind in PAUSES:
+            seat.processor.signal(signal.SIGSTOP)
+            self._sleep(fault.seconds)
+            seat.processor.thaw()
+        else:
+            self._replace(seat, fault)
+        return True
+
+    def _kill_server(self, fault: Fault) -> None:
+        rig = self._rig
+        server = rig.brokers[fault.target] if fault.kind.part is Part.KAFKA else rig.zookeeper
+        if fault.kind is Kind.ZOOKEEPER_WIPE:
+            server.wipe()
+        else:
+            server.kill()
+        self._sleep(fault.seconds)
+        server.start()
+
+    def _impair(self, seat: Seat, fault: Fault) -> None:
+        client = seat.kafka_client if fault.kind.part is Part.KAFKA_LINK else seat.zookeeper_client
+        self._rig.proxy.impair(client, IMPAIRMENTS[fault.kind])
+        self._sleep(fault.seconds)
+        self._rig.proxy.heal(client)
+
+    def _delay_commit(self, seat: Seat, fault: Fault) -> bool:
+        """False if the processor sent no commit, or its broker is down."""
+        proxy, commit = self._rig.proxy, FirstCommit()
+        proxy.impair(seat.kafka_client, Impairment(intercept=commit, reset_on_intercept=True))
+        deadline = time.monotonic() + COMMIT_WAIT
+        while not commit.request and time.monotonic() < deadline:
+            self._sleep(0.05)
+        proxy.heal(seat.kafka_client)
+        if not commit.request:
+            return False
+        self._sleep(fault.seconds)
+        try:
+            proxy.deliver(commit.request)
+        except (OSError, EOFError):
+            return False
+        return True
+
+    def _replace(self, seat: Seat, fault: Fault) -> None:
+        processor = seat.processor
+        if fault.kind is Kind.TERMINATE:
+            # Before this line it may have no handler yet.
+            processor.wait_for_log("has started")
+            code, due = processor.stop(), 0
+        else:
+            processor.kill()
+            code, due = processor.wait(), -signal.SIGKILL
+        if code != due:
+            raise processor.failure(f"exited with {code} at: {fault}")
+        if fault.kind is Kind.LOSE_STATE and processor.state_folder.exists():
+            shutil.rmtree(processor.state_folder)
+        self._sleep(fault.seconds)
+        seat.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._over.set()
+        for lane in self._lanes.values():
+            lane.shutdown()

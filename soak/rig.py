@@ -1,0 +1,83 @@
+"""Three brokers, ZooKeeper, a proxy before them, and a job of three processors for each app."""
+from contextlib import ExitStack
+from pathlib import Path
+
+from harness.client import Client
+from harness.job import Job
+from harness.process import wait_for
+from harness.proxy import Proxy
+from harness.servers import Kafka, ZooKeeper
+from harness.traffic import Traffic
+from soak.workloads import TASKS, WORKLOADS, Workload
+
+BROKER_SETTINGS = {
+    # Every broker coordinates some transactions, and ends overdue ones promptly.
+    "transaction.state.log.num.partitions": 3,
+    "transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000,
+    "broker.session.timeout.ms": 6000, "broker.heartbeat.interval.ms": 1000,
+    "leader.imbalance.check.interval.seconds": 20,
+    "num.network.threads": 1, "num.io.threads": 2, "background.threads": 2}
+JOB_SETTINGS = {
+    "job.coordinator.zk.session.timeout.ms": 4000, "job.debounce.time.ms": 200,
+    "job.container.thread.pool.size": 1, "job.container.memory.mb": 192}
+# Each host's task.commit.ms. Longer than a tick, so that a transaction is open most of the time.
+HOSTS = {"a": 400, "b": 700, "c": 1000}
+TICK = 0.3
+RECORDS_PER_TICK = 8
+
+
+class Seat:
+    """A host of one job: a state folder, a name at the proxy, and one processor after another."""
+
+    def __init__(self, rig: "Rig", job: Job, app: str, host: str) -> None:
+        self.name = self.kafka_client = f"{app}-{host}"
+        self.zookeeper_client = f"{self.name}-zookeeper"
+        self._job = job
+        self._host = host
+        self._settings = {
+            "systems.kafka.producer.client.id": self.kafka_client,
+            "job.coordinator.zk.connect": rig.proxy.route(rig.zookeeper.port.number,
+                                                          self.zookeeper_client),
+            "processor.location": host, "task.commit.ms": HOSTS[host]}
+        self.start()
+
+    def start(self) -> None:
+        self.processor = self._job.start(self._host, self._settings)
+
+
+class Rig:
+    """Returns with every job at work. Closing `stack` ends all that it started."""
+
+    def __init__(self, stack: ExitStack, folder: Path, seed: int) -> None:
+        self.proxy = stack.enter_context(Proxy())
+        kafka = Kafka(folder / "kafka", 3, settings=BROKER_SETTINGS)
+        self._bootstrap = ",".join(kafka.put_behind(self.proxy))
+        self.brokers = {broker.folder.name: broker for broker in stack.enter_context(kafka).brokers}
+        self.zookeeper = stack.enter_context(ZooKeeper(folder / "zookeeper"))
+        self._client = Client(kafka.address)
+        self.seats: dict[str, Seat] = {}
+        self.traffic = {workload.app: self._start(stack, folder, workload, seed)
+                        for workload in WORKLOADS}
+        wait_for(self._all_at_work, "output from every job")
+
+    def _start(self, stack: ExitStack, folder: Path, workload: Workload, seed: int) -> Traffic:
+        app = workload.app
+        job = stack.enter_context(Job(folder / app, app, app, self._bootstrap,
+                                      settings=JOB_SETTINGS | workload.settings))
+        for topic in job.input, job.output, *workload.topics:
+            self._client.create_topic(topic, TASKS)
+        for topic, records in workload.topics.items():
+            self._client.feed(topic, records)
+        seats = [Seat(self, job, app, host) for host in HOSTS]
+        self.seats |= {seat.name: seat for seat in seats}
+        return stack.enter_context(Traffic(self._client, job, *workload.make(seed),
+                                           RECORDS_PER_TICK, TICK))
+
+    def _all_at_work(self) -> bool:
+        self.check()
+        return all(traffic.audit.seen for traffic in self.traffic.values())
+
+    def check(self) -> None:
+        """Fails if an audit has, or if a processor has exited unasked."""
+        for traffic in self.traffic.values():
+            traffic.check()

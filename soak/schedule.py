@@ -1,0 +1,90 @@
+"""Which fault strikes what, when and for how long. It depends on nothing but its arguments."""
+import itertools
+import random
+from collections.abc import Iterator, Sequence
+from enum import Enum
+from typing import NamedTuple
+
+FAULTS_PER_SECOND = 1.0
+
+
+class Part(Enum):
+    """A part suffers one fault at a time. Faults of different parts overlap."""
+    PROCESS = "process"
+    KAFKA_LINK = "link to Kafka"
+    ZOOKEEPER_LINK = "link to ZooKeeper"
+    KAFKA = "Kafka"
+    ZOOKEEPER = "ZooKeeper"
+
+
+# Seconds for which a server is spared after a fault, so that most of the time all are up.
+REST = {Part.KAFKA: 30, Part.ZOOKEEPER: 20}
+
+
+class Kind(Enum):
+    """Sessions time out after 4 s, and transactions after about 10 s."""
+    KILL = "SIGKILL, restarted at once", Part.PROCESS, 14, 0, 0.5
+    KILL_LONG = "SIGKILL, away past the session", Part.PROCESS, 6, 5, 12
+    LOSE_STATE = "SIGKILL, state folder lost", Part.PROCESS, 8, 0, 6
+    TERMINATE = "SIGTERM", Part.PROCESS, 8, 0, 4
+    PAUSE = "SIGSTOP, within the session", Part.PROCESS, 6, 0.2, 2.5
+    PAUSE_SESSION = "SIGSTOP, past the session", Part.PROCESS, 8, 5, 9
+    PAUSE_TRANSACTION = "SIGSTOP, past the transaction timeout", Part.PROCESS, 4, 14, 18
+    KAFKA_CUT = "link to Kafka cut", Part.KAFKA_LINK, 7, 0, 8
+    KAFKA_DELAY = "link to Kafka delayed", Part.KAFKA_LINK, 5, 2, 8
+    KAFKA_STALL = "link to Kafka stalled", Part.KAFKA_LINK, 5, 1, 16
+    KAFKA_LOSE_REPLIES = "replies from Kafka lost", Part.KAFKA_LINK, 5, 0.3, 3
+    LATE_COMMIT = "commit request delivered late", Part.KAFKA_LINK, 6, 0.1, 3
+    ZOOKEEPER_CUT = "link to ZooKeeper cut", Part.ZOOKEEPER_LINK, 6, 0, 10
+    ZOOKEEPER_DELAY = "link to ZooKeeper delayed", Part.ZOOKEEPER_LINK, 3, 2, 8
+    ZOOKEEPER_STALL = "link to ZooKeeper stalled", Part.ZOOKEEPER_LINK, 4, 1, 10
+    BROKER_KILL = "broker killed", Part.KAFKA, 2, 0, 8
+    ZOOKEEPER_KILL = "ZooKeeper killed", Part.ZOOKEEPER, 1.2, 0, 8
+    ZOOKEEPER_WIPE = "ZooKeeper killed and wiped", Part.ZOOKEEPER, 1.2, 0, 8
+
+    def __init__(self, label: str, part: Part, weight: float, shortest: float,
+                 longest: float) -> None:
+        self.label = label
+        self.part = part
+        self.weight = weight
+        self.span = shortest, longest
+
+
+class Fault(NamedTuple):
+    at: float
+    kind: Kind
+    # A processor's seat, a broker, or ZooKeeper.
+    target: str
+    seconds: float
+
+    @property
+    def place(self) -> tuple[Part, str]:
+        """Faults of one place come in turn. The brokers are one place, to keep their quorum."""
+        return self.kind.part, "" if self.kind.part in REST else self.target
+
+    def __str__(self) -> str:
+        return f"{self.at:7.1f} s  {self.target}: {self.kind.label} ({self.seconds:.1f} s)"
+
+
+def _without_end(seed: int, seats: Sequence[str], brokers: Sequence[str]) -> Iterator[Fault]:
+    chance = random.Random(seed)
+    targets = {Part.KAFKA: brokers, Part.ZOOKEEPER: ["zookeeper"]}
+    busy_until: dict[tuple[Part, str], float] = {}
+    at = 0.0
+    while True:
+        [kind] = chance.choices(list(Kind), [kind.weight for kind in Kind])
+        fault = Fault(at, kind, chance.choice(targets.get(kind.part, seats)),
+                      chance.uniform(*kind.span))
+        if busy_until.get(fault.place, 0) <= at:
+            busy_until[fault.place] = at + fault.seconds + REST.get(kind.part, 0)
+            yield fault
+            at += chance.expovariate(FAULTS_PER_SECOND)
+        else:
+            at += 0.01
+
+
+def schedule(seed: int, seconds: float, seats: Sequence[str],
+             brokers: Sequence[str]) -> list[Fault]:
+    """A longer schedule of the same seed begins with the shorter one."""
+    return list(itertools.takewhile(lambda fault: fault.at < seconds,
+                                    _without_end(seed, seats, brokers)))

@@ -1,0 +1,37 @@
+"""A short soak, and the schedule that a seed gives it."""
+import itertools
+import re
+import sys
+
+import pytest
+
+from harness import ROOT
+from harness.process import Process
+from soak.schedule import Kind, schedule
+
+SEATS, BROKERS = list("abcdefghi"), list("123")
+
+
+def test_a_seed_fixes_the_schedule():
+    faults = schedule(1, 1000, SEATS, BROKERS)
+    assert {fault.kind for fault in faults} == set(Kind)
+    assert schedule(1, 2000, SEATS, BROKERS)[:len(faults)] == faults
+    assert schedule(2, 1000, SEATS, BROKERS) != faults
+
+
+def test_faults_of_one_place_do_not_overlap():
+    faults = schedule(1, 1000, SEATS, BROKERS)
+    for place in {fault.place for fault in faults}:
+        for first, second in itertools.pairwise(each for each in faults if each.place == place):
+            assert first.at + first.seconds <= second.at
+
+
+@pytest.mark.slow
+def test_one_minute(tmp_path, cleanup):
+    soak = Process([sys.executable, "-m", "soak", "1", "1"], tmp_path / "soak.log",
+                   {"PYTHONPATH": str(ROOT), "TMPDIR": str(tmp_path)})
+    cleanup.callback(soak.kill)
+    assert soak.wait(800) == 0, soak.log()
+    assert int(re.search(r"EXACT after (\d+) faults", soak.log())[1]) >= 40
+    for kind in Kind.BROKER_KILL, Kind.ZOOKEEPER_WIPE, Kind.LOSE_STATE:
+        assert re.search(f"{kind.label} +[1-9]", soak.log())
