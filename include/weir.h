@@ -531,8 +531,10 @@ weir_flow *weir_join(weir_flow *left, weir_flow *right, const weir_join_spec *sp
 /* ---- Testing an app ----
  * A test runs an app as a processor does, on a log in memory and by a clock that the test moves.
  * Each input and output has a topic of its own name, and the input without a name reads "input".
- * The job is "local-1". Once the job or a call has failed, later calls do nothing and give nothing.
- * What a call returns lasts until weir_test_free. Use a test from one thread. */
+ * The job is "local-1". Unless the settings say otherwise, it has one worker, which commits only
+ * when it has nothing left to do, so a test goes the same way each time. After an error the job
+ * does no more work. What a call returns lasts until weir_test_free, and a zero follows each key
+ * and value. Use a test from one thread. */
 
 typedef struct weir_test weir_test;
 
@@ -573,17 +575,19 @@ void weir_test_push_to(weir_test *test, const char *topic, int32_t partition,
 /* The job sees the new time when it is next asked to work, before the records that wait. */
 void weir_test_set_clock(weir_test *test, int64_t time_ms);
 
-/* These four ask the job to work, and start it if it is down. Each is false if it has failed. */
+/* These ask the job to work, and start it if it is down. Each is false if it has failed. */
 
 /* Returns once all that the records and the clock call for is committed. */
 bool weir_test_settle(weir_test *test);
 /* Settles, then ends the input, which fires every timer. Nothing may be pushed afterwards. */
 bool weir_test_end(weir_test *test);
 /* Lets the job work on what waits, and kills it, as SIGKILL does, in the middle of its next commit.
- * Its state folder is lost as well, unless `keep_state`. It is then down. */
+ * `close` still runs. The state folder is lost as well, unless `keep_state`. The job is then down.
+ * The second lets some commits through first, to reach later stages. */
 bool weir_test_crash(weir_test *test, bool keep_state);
+bool weir_test_crash_after(weir_test *test, uint32_t commits, bool keep_state);
 /* Settles and stops the job, unless it is down. It starts again with this app and these settings;
- * NULL keeps either. */
+ * NULL keeps either. An error of the job's is forgotten. */
 bool weir_test_restart(weir_test *test, const weir_app *app, const char *const *settings);
 
 typedef struct weir_records {

@@ -167,6 +167,16 @@ static size_t decode_records(memory_feed *feed, const view *seen)
     return count;
 }
 
+/* Another feed than `first` that was at its end, and no longer is; or NULL. */
+static memory_feed *find_fallen_behind(memory_feed *first)
+{
+    for (memory_feed *feed = TAILQ_NEXT(first, link); feed; feed = TAILQ_NEXT(feed, link))
+        if (feed->told_end && !feed->failed && !is_gone(feed) && !is_out_of_range(feed) &&
+            has_news(feed))
+            return feed;
+    return NULL;
+}
+
 static bool read_batch(weir_consumer *base, weir_batch *batch, weir_error *err)
 {
     memory_consumer *consumer = (memory_consumer *)base;
@@ -177,9 +187,15 @@ static bool read_batch(weir_consumer *base, weir_batch *batch, weir_error *err)
     while (feed && !has_news(feed))
         feed = TAILQ_NEXT(feed, link);
     consumer->waiter.waiting = !feed;
-    bool ok = !feed || take_view(feed, &seen, err);
+    memory_feed *behind = feed ? find_fallen_behind(feed) : NULL;
+    bool ok = !feed || behind || take_view(feed, &seen, err);
     pthread_mutex_unlock(&consumer->broker->mutex);
-    if (!feed)
+    /* That is told first, so that what one transaction wrote is seen as one backlog. */
+    if (behind) {
+        behind->told_end = false;
+        *batch = (weir_batch){behind->owner, consumer->records, .next_offset = behind->offset};
+    }
+    if (!feed || behind)
         return true;
 
     batch->owner = feed->owner;

@@ -3,29 +3,28 @@
  * Threads: any. */
 #ifndef WEIR_TESTS_SUPPORT_FAULTY_CLUSTER_H
 #define WEIR_TESTS_SUPPORT_FAULTY_CLUSTER_H
-#include "base/thread.h"
-#include "stream/cluster.h"
+#include "stream/proxy.h"
 
 typedef enum {
-    FAULT_PARTITIONS = 1 << 0,
-    FAULT_POLICY = 1 << 1,
-    FAULT_BOUNDS = 1 << 2,
-    FAULT_CREATE_TOPIC = 1 << 3,
-    FAULT_GROW_TOPIC = 1 << 4,
-    FAULT_APPEND = 1 << 5,
-    FAULT_FENCE = 1 << 6,
-    FAULT_MIRROR = 1 << 7,
-    FAULT_PURGE = 1 << 8,
-    FAULT_NEW_CONSUMER = 1 << 9,
-    FAULT_START_FEED = 1 << 10,
+    FAULT_PARTITIONS = 1 << WEIR_PROXY_PARTITIONS,
+    FAULT_POLICY = 1 << WEIR_PROXY_POLICY,
+    FAULT_BOUNDS = 1 << WEIR_PROXY_BOUNDS,
+    FAULT_CREATE_TOPIC = 1 << WEIR_PROXY_CREATE_TOPIC,
+    FAULT_GROW_TOPIC = 1 << WEIR_PROXY_GROW_TOPIC,
+    FAULT_APPEND = 1 << WEIR_PROXY_APPEND,
+    FAULT_FENCE = 1 << WEIR_PROXY_FENCE,
+    FAULT_MIRROR = 1 << WEIR_PROXY_MIRROR,
+    FAULT_PURGE = 1 << WEIR_PROXY_PURGE,
+    FAULT_NEW_CONSUMER = 1 << WEIR_PROXY_NEW_CONSUMER,
+    FAULT_START_FEED = 1 << WEIR_PROXY_START_FEED,
     /* Only a read that gives a batch counts. The batch is lost, and that feed is then silent. */
-    FAULT_READ = 1 << 11,
-    FAULT_NEW_PRODUCER = 1 << 12,
-    FAULT_SINK = 1 << 13,
-    FAULT_WRITE = 1 << 14,
+    FAULT_READ = 1 << WEIR_PROXY_READ,
+    FAULT_NEW_PRODUCER = 1 << WEIR_PROXY_NEW_PRODUCER,
+    FAULT_SINK = 1 << WEIR_PROXY_SINK,
+    FAULT_WRITE = 1 << WEIR_PROXY_WRITE,
     /* Only a commit that follows a write counts. */
-    FAULT_COMMIT = 1 << 15,
-    FAULT_ANY_CALL = (1 << 16) - 1,
+    FAULT_COMMIT = 1 << WEIR_PROXY_COMMIT,
+    FAULT_ANY_CALL = (1 << WEIR_PROXY_POLL) - 1,
 } fault_call;
 
 typedef struct {
