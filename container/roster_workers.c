@@ -38,6 +38,8 @@ weir_slot *weir_roster_adopt(weir_roster *roster, uint32_t worker)
         if (entry->phase == WEIR_PHASE_READY && entry->worker == &roster->workers[worker]) {
             weir_roster_move(entry, WEIR_PHASE_RUNNING);
             entry->committed_count = 0;
+            /* Its rest was that of a worker without this task. */
+            entry->worker->rested = 0;
             weir_roster_settle(roster, entry);
             break;
         }
