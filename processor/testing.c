@@ -82,6 +82,9 @@ static void die(weir_test *test)
 {
     test->dead = true;
     weir_cancel_set(&test->cancel);
+    pthread_mutex_lock(&test->starting);
+    weir_processor_stop(test->processor);
+    pthread_mutex_unlock(&test->starting);
 }
 
 static weir_verdict judge(void *context, weir_proxy_call call)
@@ -102,12 +105,14 @@ static void start(weir_test *test)
     weir_cancel_init(&test->cancel);
     test->proxy =
         weir_proxy_new(test->log, &test->cancel, (weir_judge){.judge = judge, .context = test});
+    pthread_mutex_lock(&test->starting);
     test->processor = weir_processor_start(&(weir_processor_options){.config = test->config,
                                                                      .cluster = test->proxy,
                                                                      .cancel = &test->cancel,
                                                                      .state_dir = test->folder,
                                                                      .logger = &test->logger,
                                                                      .clock_ms = &test->clock_ms});
+    pthread_mutex_unlock(&test->starting);
 }
 
 static void stop(weir_test *test)
@@ -217,6 +222,7 @@ weir_test *weir_test_new(const weir_test_spec *spec)
     test->partitions = spec->partitions ? spec->partitions : 1;
     test->clock_ms = test->next_clock_ms = spec->clock_ms ? spec->clock_ms : WEIR_TEST_CLOCK;
     test->logger = (weir_logger){.file = stderr, .least = WEIR_LOG_NOTHING};
+    pthread_mutex_init(&test->starting, NULL);
     weir_cancel_init(&test->never);
     test->log = weir_memory_cluster_new(&test->never);
     set_settings(test, spec->settings);
@@ -255,6 +261,7 @@ void weir_test_free(weir_test *test)
     weir_keep_clear(&test->given);
     weir_cluster_free(test->log);
     weir_cancel_destroy(&test->never);
+    pthread_mutex_destroy(&test->starting);
     weir_config_free(test->config);
     free_settings(test);
     free(test->folder);

@@ -44,6 +44,8 @@ struct weir_test {
     /* It dies in the commit that brings this from 1 to 0. */
     _Atomic int64_t commits_to_live;
     atomic_bool dead;
+    /* Held until `processor` is set, which a thread that dies needs. */
+    pthread_mutex_t starting;
 
     bool has_run;
     bool ended;
