@@ -82,6 +82,16 @@ bool weir_cluster_mirror(weir_cluster *cluster, const weir_position *positions, 
 bool weir_cluster_purge(weir_cluster *cluster, const weir_position *positions, size_t count,
                         weir_error *err);
 
+/* The offset of the first record whose time is `time_ms` or later; -1 if there is none. */
+bool weir_cluster_offset_at(weir_cluster *cluster, const char *topic, int32_t partition,
+                            int64_t time_ms, int64_t *offset, weir_error *err);
+/* Fills in what a consumer group has committed for each partition; -1 if nothing. */
+bool weir_cluster_group_offsets(weir_cluster *cluster, const char *group, weir_position *positions,
+                                size_t count, weir_error *err);
+/* Both succeed if there is none. A group that has members is WEIR_ERROR_FATAL. */
+bool weir_cluster_delete_topic(weir_cluster *cluster, const char *topic, weir_error *err);
+bool weir_cluster_delete_group(weir_cluster *cluster, const char *group, weir_error *err);
+
 /* Accepts NULL. */
 void weir_cluster_free(weir_cluster *cluster);
 

@@ -61,6 +61,30 @@ bool weir_cluster_purge(weir_cluster *cluster, const weir_position *positions, s
     return count == 0 || cluster->driver->purge(cluster, positions, count, err);
 }
 
+bool weir_cluster_offset_at(weir_cluster *cluster, const char *topic, int32_t partition,
+                            int64_t time_ms, int64_t *offset, weir_error *err)
+{
+    /* Kafka reads -1 and -2 as the two ends. */
+    assert(time_ms >= 0);
+    return cluster->driver->offset_at(cluster, topic, partition, time_ms, offset, err);
+}
+
+bool weir_cluster_group_offsets(weir_cluster *cluster, const char *group, weir_position *positions,
+                                size_t count, weir_error *err)
+{
+    return count == 0 || cluster->driver->group_offsets(cluster, group, positions, count, err);
+}
+
+bool weir_cluster_delete_topic(weir_cluster *cluster, const char *topic, weir_error *err)
+{
+    return cluster->driver->delete_topic(cluster, topic, err);
+}
+
+bool weir_cluster_delete_group(weir_cluster *cluster, const char *group, weir_error *err)
+{
+    return cluster->driver->delete_group(cluster, group, err);
+}
+
 void weir_cluster_free(weir_cluster *cluster)
 {
     if (cluster)

@@ -22,6 +22,12 @@ typedef struct {
     weir_consumer *(*new_consumer)(weir_cluster *, const weir_consumer_options *, weir_error *);
     weir_producer *(*new_producer)(weir_cluster *, const weir_producer_options *, weir_error *);
     void (*free)(weir_cluster *);
+    bool (*offset_at)(weir_cluster *, const char *topic, int32_t partition, int64_t time_ms,
+                      int64_t *offset, weir_error *);
+    bool (*group_offsets)(weir_cluster *, const char *group, weir_position *, size_t count,
+                          weir_error *);
+    bool (*delete_topic)(weir_cluster *, const char *topic, weir_error *);
+    bool (*delete_group)(weir_cluster *, const char *group, weir_error *);
 } weir_cluster_driver;
 
 typedef struct {

@@ -1,6 +1,7 @@
 /* A weir_cluster in memory, with Kafka's transactions, markers, fencing and compaction.
  * Unlike Kafka, it takes each write at once, lets no transaction time out, and deletes nothing for
- * its age or size. A compacted partition is cleaned whenever it has doubled, from 1 MiB on. */
+ * its age or size. A compacted partition is cleaned whenever it has doubled, from 1 MiB on.
+ * It has one consumer group, which answers to any name. */
 #ifndef WEIR_STREAM_MEMORY_H
 #define WEIR_STREAM_MEMORY_H
 #include "base/thread.h"

@@ -77,6 +77,30 @@ static bool purge(weir_cluster *cluster, const weir_position *positions, size_t 
     PASS_ON(WEIR_PROXY_PURGE, weir_cluster_purge, positions, count);
 }
 
+/* These count as the calls that they are most like. */
+
+static bool offset_at(weir_cluster *cluster, const char *topic, int32_t partition, int64_t time_ms,
+                      int64_t *offset, weir_error *err)
+{
+    PASS_ON(WEIR_PROXY_BOUNDS, weir_cluster_offset_at, topic, partition, time_ms, offset);
+}
+
+static bool group_offsets(weir_cluster *cluster, const char *group, weir_position *positions,
+                          size_t count, weir_error *err)
+{
+    PASS_ON(WEIR_PROXY_BOUNDS, weir_cluster_group_offsets, group, positions, count);
+}
+
+static bool delete_topic(weir_cluster *cluster, const char *topic, weir_error *err)
+{
+    PASS_ON(WEIR_PROXY_PURGE, weir_cluster_delete_topic, topic);
+}
+
+static bool delete_group(weir_cluster *cluster, const char *group, weir_error *err)
+{
+    PASS_ON(WEIR_PROXY_PURGE, weir_cluster_delete_group, group);
+}
+
 /* ---- Consumers ---- */
 
 typedef struct proxy_feed proxy_feed;
@@ -279,8 +303,9 @@ static void free_cluster(weir_cluster *cluster)
 weir_cluster *weir_proxy_new(weir_cluster *inner, weir_cancel *cancel, weir_judge judge)
 {
     static const weir_cluster_driver driver = {
-        partitions, policy, bounds, create_topic, grow_topic,   append,
-        fence,      mirror, purge,  new_consumer, new_producer, free_cluster};
+        partitions, policy,        bounds,       create_topic, grow_topic,   append,
+        fence,      mirror,        purge,        new_consumer, new_producer, free_cluster,
+        offset_at,  group_offsets, delete_topic, delete_group};
     proxy *self = weir_alloc(1, sizeof *self);
     *self = (proxy){{&driver, cancel}, inner, judge};
     return &self->base;

@@ -1,6 +1,7 @@
-/* Admin requests: creating, growing, describing and purging topics. */
+/* Admin requests: on topics, and on consumer groups. */
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "stream/kafka/client.h"
 
@@ -230,4 +231,97 @@ bool weir_kafka_purge(weir_cluster *cluster, const weir_position *positions, siz
     rd_kafka_topic_partition_list_destroy(list);
     bool ok = await_answer(&self, err) && check_purged(&self, err);
     return end_request(&self, ok) || weir_error_wrap(err, "delete records");
+}
+
+/* Brokers hear of a deletion one by one. */
+static bool await_absence(weir_kafka *kafka, const char *topic, weir_error *err)
+{
+    int64_t deadline_ms = weir_now_ms() + WEIR_KAFKA_PATIENCE_MS;
+    int32_t partitions;
+    while (weir_kafka_partitions(&kafka->base, topic, &partitions, err))
+        if (weir_now_ms() > deadline_ms ||
+            !weir_cancel_sleep(kafka->base.cancel, WEIR_KAFKA_SLICE_MS))
+            return weir_error_set(err, WEIR_ERROR_UNAVAILABLE, "it is still there");
+    return err->kind == WEIR_ERROR_NOT_FOUND;
+}
+
+bool weir_kafka_delete_topic(weir_cluster *cluster, const char *topic, weir_error *err)
+{
+    weir_kafka *kafka = (weir_kafka *)cluster;
+    request self = begin_request(kafka);
+    rd_kafka_DeleteTopic_t *deletion = rd_kafka_DeleteTopic_new(topic);
+    rd_kafka_DeleteTopics(kafka->admin, &deletion, 1, self.options, self.queue);
+    rd_kafka_DeleteTopic_destroy(deletion);
+    bool ok = await_answer(&self, err);
+    if (ok) {
+        size_t count;
+        const rd_kafka_topic_result_t **results = rd_kafka_DeleteTopics_result_topics(
+            rd_kafka_event_DeleteTopics_result(self.answer), &count);
+        ok = check_result(&self, results, count, RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART, err) &&
+             await_absence(kafka, topic, err);
+    }
+    return end_request(&self, ok) || weir_error_wrap(err, "delete topic %s", topic);
+}
+
+/* A group that does not exist is no error. */
+static bool check_group(const request *self, const rd_kafka_group_result_t **results, size_t count,
+                        weir_error *err)
+{
+    if (count != 1)
+        return weir_error_set(err, WEIR_ERROR_UNAVAILABLE, "Kafka's answer is incomplete");
+    rd_kafka_resp_err_t code = rd_kafka_error_code(rd_kafka_group_result_error(*results));
+    return !code || code == RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND ||
+           weir_kafka_fail(self->attempt.kafka, err, code, NULL, "Kafka refuses");
+}
+
+bool weir_kafka_delete_group(weir_cluster *cluster, const char *group, weir_error *err)
+{
+    weir_kafka *kafka = (weir_kafka *)cluster;
+    request self = begin_request(kafka);
+    rd_kafka_DeleteGroup_t *deletion = rd_kafka_DeleteGroup_new(group);
+    rd_kafka_DeleteGroups(kafka->admin, &deletion, 1, self.options, self.queue);
+    rd_kafka_DeleteGroup_destroy(deletion);
+    bool ok = await_answer(&self, err);
+    if (ok) {
+        size_t count;
+        const rd_kafka_group_result_t **results = rd_kafka_DeleteGroups_result_groups(
+            rd_kafka_event_DeleteGroups_result(self.answer), &count);
+        ok = check_group(&self, results, count, err);
+    }
+    return end_request(&self, ok) || weir_error_wrap(err, "delete group %s", group);
+}
+
+static bool read_group_offsets(const request *self, weir_position *positions, size_t count,
+                               weir_error *err)
+{
+    size_t groups;
+    const rd_kafka_group_result_t **results = rd_kafka_ListConsumerGroupOffsets_result_groups(
+        rd_kafka_event_ListConsumerGroupOffsets_result(self->answer), &groups);
+    if (!check_group(self, results, groups, err))
+        return false;
+    const rd_kafka_topic_partition_list_t *list = rd_kafka_group_result_partitions(*results);
+    for (weir_position *at = positions; at < positions + count; at++) {
+        const rd_kafka_topic_partition_t *found =
+            list ? rd_kafka_topic_partition_list_find(list, at->topic, at->partition) : NULL;
+        if (found && found->err)
+            return weir_kafka_fail(self->attempt.kafka, err, found->err, NULL,
+                                   "partition %" PRId32 " of topic %s", at->partition, at->topic);
+        at->offset = found && found->offset >= 0 ? found->offset : -1;
+    }
+    return true;
+}
+
+bool weir_kafka_group_offsets(weir_cluster *cluster, const char *group, weir_position *positions,
+                              size_t count, weir_error *err)
+{
+    weir_kafka *kafka = (weir_kafka *)cluster;
+    request self = begin_request(kafka);
+    rd_kafka_topic_partition_list_t *list = weir_kafka_list(positions, count);
+    rd_kafka_ListConsumerGroupOffsets_t *question =
+        rd_kafka_ListConsumerGroupOffsets_new(group, list);
+    rd_kafka_ListConsumerGroupOffsets(kafka->admin, &question, 1, self.options, self.queue);
+    rd_kafka_ListConsumerGroupOffsets_destroy(question);
+    rd_kafka_topic_partition_list_destroy(list);
+    bool ok = await_answer(&self, err) && read_group_offsets(&self, positions, count, err);
+    return end_request(&self, ok) || weir_error_wrap(err, "read the offsets of group %s", group);
 }

@@ -140,6 +140,12 @@ bool weir_kafka_append(weir_cluster *cluster, const char *topic, int32_t partiti
                        const weir_record *records, size_t count, weir_error *err);
 bool weir_kafka_mirror(weir_cluster *cluster, const weir_position *positions, size_t count,
                        weir_error *err);
+bool weir_kafka_offset_at(weir_cluster *cluster, const char *topic, int32_t partition,
+                          int64_t time_ms, int64_t *offset, weir_error *err);
+bool weir_kafka_group_offsets(weir_cluster *cluster, const char *group, weir_position *positions,
+                              size_t count, weir_error *err);
+bool weir_kafka_delete_topic(weir_cluster *cluster, const char *topic, weir_error *err);
+bool weir_kafka_delete_group(weir_cluster *cluster, const char *group, weir_error *err);
 bool weir_kafka_fence(weir_cluster *cluster, const char *transactional_id, weir_error *err);
 weir_producer *weir_kafka_producer_new(weir_cluster *cluster, const weir_producer_options *options,
                                        weir_error *err);

@@ -32,6 +32,10 @@ weir_cluster *weir_kafka_new(const weir_kafka_options *options, weir_error *err)
         .new_consumer = weir_kafka_consumer_new,
         .new_producer = weir_kafka_producer_new,
         .free = free_cluster,
+        .offset_at = weir_kafka_offset_at,
+        .group_offsets = weir_kafka_group_offsets,
+        .delete_topic = weir_kafka_delete_topic,
+        .delete_group = weir_kafka_delete_group,
     };
     weir_kafka *kafka = weir_alloc(1, sizeof *kafka);
     kafka->base = (weir_cluster){&driver, options->cancel};

@@ -131,3 +131,29 @@ bool weir_kafka_bounds(weir_cluster *cluster, const char *topic, int32_t partiti
     } while (weir_kafka_again(&attempt, code, err));
     return false;
 }
+
+bool weir_kafka_offset_at(weir_cluster *cluster, const char *topic, int32_t partition,
+                          int64_t time_ms, int64_t *offset, weir_error *err)
+{
+    weir_kafka *kafka = (weir_kafka *)cluster;
+    weir_kafka_attempt attempt = weir_kafka_attempt_start(kafka, WEIR_KAFKA_PATIENCE_MS);
+    rd_kafka_resp_err_t code;
+    do {
+        weir_kafka_layout layout;
+        if (!weir_kafka_describe(&attempt, kafka->admin, topic, partition + 1, GRACE_MS, &layout,
+                                 err))
+            return false;
+        rd_kafka_topic_partition_list_t *list =
+            weir_kafka_list(&(weir_position){topic, partition, time_ms}, 1);
+        code = rd_kafka_offsets_for_times(kafka->admin, list, attempt.timeout_ms);
+        if (!code)
+            code = list->elems->err;
+        *offset = list->elems->offset < 0 ? -1 : list->elems->offset;
+        rd_kafka_topic_partition_list_destroy(list);
+        if (!code)
+            return true;
+        weir_kafka_fail(kafka, err, code, NULL,
+                        "look a time up in partition %" PRId32 " of topic %s", partition, topic);
+    } while (weir_kafka_again(&attempt, code, err));
+    return false;
+}

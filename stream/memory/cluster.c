@@ -160,6 +160,70 @@ static bool purge(weir_cluster *cluster, const weir_position *positions, size_t 
     return unlock(broker, ok);
 }
 
+static int64_t first_offset_at(const weir_partition_log *log, int64_t time_ms)
+{
+    for (size_t i = 0; i < log->segment_count; i++) {
+        for (size_t at = 0; at < log->segments[i]->size;) {
+            const weir_log_entry *entry = weir_segment_entry(log->segments[i], at);
+            if (entry->offset >= log->low && entry->time_ms >= time_ms)
+                return entry->offset;
+            at += entry->size;
+        }
+    }
+    return -1;
+}
+
+static bool offset_at(weir_cluster *cluster, const char *topic, int32_t number, int64_t time_ms,
+                      int64_t *offset, weir_error *err)
+{
+    weir_memory_broker *broker = lock(cluster);
+    const weir_memory_partition *partition = find(broker, topic, number, err);
+    if (partition)
+        *offset = first_offset_at(&partition->log, time_ms);
+    return unlock(broker, partition != NULL);
+}
+
+static bool group_offsets(weir_cluster *cluster, const char *group, weir_position *positions,
+                          size_t count, weir_error *err)
+{
+    (void)group;
+    weir_memory_broker *broker = lock(cluster);
+    for (weir_position *at = positions; at < positions + count; at++) {
+        const weir_memory_partition *partition = find(broker, at->topic, at->partition, err);
+        at->offset = partition ? partition->mirrored : -1;
+    }
+    return unlock(broker, true);
+}
+
+static void erase_topic(weir_memory_topic *topic)
+{
+    topic->deleted = true;
+    for (int32_t i = 0; i < topic->partition_count; i++) {
+        weir_partition_log_clear(&topic->partitions[i]->log);
+        weir_memory_publish(topic->partitions[i]);
+    }
+}
+
+static bool delete_topic(weir_cluster *cluster, const char *name, weir_error *err)
+{
+    weir_memory_broker *broker = lock(cluster);
+    weir_memory_topic *topic = weir_memory_find_topic(broker, name, err);
+    if (topic)
+        erase_topic(topic);
+    return unlock(broker, true);
+}
+
+static bool delete_group(weir_cluster *cluster, const char *group, weir_error *err)
+{
+    (void)group;
+    (void)err;
+    weir_memory_broker *broker = lock(cluster);
+    for (weir_memory_topic *t = LIST_FIRST(&broker->topics); t; t = LIST_NEXT(t, link))
+        for (int32_t i = 0; i < t->partition_count; i++)
+            t->partitions[i]->mirrored = -1;
+    return unlock(broker, true);
+}
+
 static void free_cluster(weir_cluster *cluster)
 {
     weir_memory_broker *broker = (weir_memory_broker *)cluster;
@@ -191,6 +255,10 @@ static const weir_cluster_driver driver = {
     .new_consumer = weir_memory_consumer_new,
     .new_producer = weir_memory_producer_new,
     .free = free_cluster,
+    .offset_at = offset_at,
+    .group_offsets = group_offsets,
+    .delete_topic = delete_topic,
+    .delete_group = delete_group,
 };
 
 weir_cluster *weir_memory_cluster_new(weir_cancel *cancel)
@@ -214,12 +282,7 @@ static weir_memory_partition *existing(weir_memory_broker *broker, const char *t
 void weir_memory_delete_topic(weir_cluster *cluster, const char *topic)
 {
     weir_memory_broker *broker = lock(cluster);
-    weir_memory_topic *found = existing(broker, topic, 0)->topic;
-    found->deleted = true;
-    for (int32_t i = 0; i < found->partition_count; i++) {
-        weir_partition_log_clear(&found->partitions[i]->log);
-        weir_memory_publish(found->partitions[i]);
-    }
+    erase_topic(existing(broker, topic, 0)->topic);
     unlock(broker, true);
 }
 
