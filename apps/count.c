@@ -25,7 +25,8 @@ static void send_count(weir_task *task, void *state, weir_bytes key, weir_bytes 
 
 static void declare(weir_plan *plan)
 {
-    weir_declare_store(plan, &(weir_store_spec){.name = "counts", .changed = send_count});
+    weir_declare_store(
+        plan, &(weir_store_spec){.name = "counts", .changed = send_count, .numbers = true});
     weir_declare_output(plan, &(weir_output_spec){.name = "output", .updates = true});
 }
 

@@ -55,6 +55,7 @@ static void declare(weir_plan *plan)
                                  .name = "counts",
                                  .changed = send_count,
                                  .after_shuffle = true,
+                                 .numbers = true,
                              });
     weir_declare_output(plan, &(weir_output_spec){.name = "output", .updates = true});
 }

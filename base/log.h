@@ -14,6 +14,8 @@ typedef struct {
     weir_log_level least;
     /* Begin lines with "weir:" rather than the time and level, as a command's complaints do. */
     bool plain;
+    /* Each line is an object with "time", "level" and "message". */
+    bool json;
 } weir_logger;
 
 void weir_log(const weir_logger *logger, weir_log_level level, const char *format, ...)

@@ -111,6 +111,11 @@ int64_t weir_container_position(weir_container *container, const char *topic, in
     return sought.offset;
 }
 
+weir_container_figures weir_container_survey(weir_container *container)
+{
+    return weir_roster_figures(container->context.roster);
+}
+
 void weir_container_end_input(weir_container *container, const weir_ending *ending)
 {
     weir_roster_end_input(container->context.roster, ending);

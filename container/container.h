@@ -9,6 +9,7 @@
  * They share only the roster. Threads: any may call. */
 #ifndef WEIR_CONTAINER_CONTAINER_H
 #define WEIR_CONTAINER_CONTAINER_H
+#include "container/figures.h"
 #include "job/assignment.h"
 #include "job/job.h"
 
@@ -31,6 +32,8 @@ typedef struct {
     /* Runs on the task's worker. */
     void (*visit)(void *context, weir_bytes key, weir_bytes value);
     void *context;
+    /* Only the key `from` is looked up. */
+    bool single;
 } weir_query;
 
 /* Called from the container's threads, under no lock. They must not wait. */
@@ -54,6 +57,9 @@ void weir_container_assign(weir_container *container, const weir_assignment *ass
 
 /* The committed offset of a partition that a task reads here; -1 if there is none. */
 int64_t weir_container_position(weir_container *container, const char *topic, int32_t partition);
+
+/* The caller clears them. */
+weir_container_figures weir_container_survey(weir_container *container);
 
 /* Ends the input of every task that runs here, now or later. The ending is copied. */
 void weir_container_end_input(weir_container *container, const weir_ending *ending);

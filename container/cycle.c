@@ -17,6 +17,7 @@ static bool tend_store(weir_cycle *cycle, weir_store *store)
         task->error = err;
         return weir_task_note_failure(task);
     }
+    weir_roster_note_trouble(cycle->context->roster, task->slot, &err);
     cycle->blocked |= weir_kv_crowded(store->kv);
     if (weir_log_due(&cycle->disk_pace))
         weir_log(cycle->context->logger, WEIR_LOG_WARN,
@@ -66,7 +67,11 @@ bool weir_cycle_commit(weir_cycle *cycle)
         if (!weir_task_prepare_commit(cycle->tasks[i]))
             return false;
     int64_t began_wall_ms = weir_wall_ms();
-    if (!weir_outbox_commit(cycle->shared.outbox, cycle->context, &cycle->error))
+    bool dirty = weir_cycle_is_dirty(cycle);
+    weir_roster_commit_begins(cycle->context->roster, cycle->worker);
+    bool ok = weir_outbox_commit(cycle->shared.outbox, cycle->context, &cycle->error);
+    weir_roster_commit_ends(cycle->context->roster, cycle->worker, ok && dirty);
+    if (!ok)
         return weir_error_wrap(&cycle->error, "commit");
     for (size_t i = 0; i < cycle->task_count; i++)
         weir_task_committed(cycle->tasks[i], began_wall_ms);

@@ -6,6 +6,7 @@
 
 typedef struct {
     const weir_context *context;
+    uint32_t worker;
     weir_shared shared;
     weir_task **tasks;
     size_t task_count;

@@ -97,6 +97,10 @@ static bool recover(loader *self, weir_error *err)
     if (!slot->checkpoint)
         return false;
     weir_slot_note_progress(slot);
+    int64_t target = 0;
+    for (size_t i = 0; i < self->context->config->plan->store_count; i++)
+        target += slot->checkpoint->changelogs[i].high;
+    slot->target = target;
     return true;
 }
 
@@ -135,6 +139,7 @@ static weir_chore_outcome take_turn(loader *self)
         weir_trouble_in_task(self->context, self->slot, NULL, &err);
         return WEIR_CHORE_FAILED;
     }
+    weir_roster_note_trouble(self->context->roster, self->slot, &err);
     if (err.kind != WEIR_ERROR_CANCELLED && weir_log_due(&self->pace))
         weir_log(self->context->logger, WEIR_LOG_WARN, "task %u: %s; trying again",
                  self->slot->task, err.message);

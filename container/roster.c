@@ -45,6 +45,7 @@ void weir_roster_free(weir_roster *roster)
         free(entry->slot.stores);
         weir_checkpoint_free(entry->slot.checkpoint);
         free(entry->committed);
+        free(entry->figures.sources);
         free(entry);
     }
     for (uint32_t i = 0; i < roster->worker_count; i++)
@@ -91,7 +92,13 @@ void weir_roster_move(weir_task_entry *entry, weir_phase phase)
         [WEIR_PHASE_RELEASING] = {[WEIR_PHASE_UNCLAIMED] = true},
     };
     assert(legal[entry->phase][phase]);
+    int64_t now_ms = weir_now_ms();
+    if (phase == WEIR_PHASE_READY) {
+        entry->restores++;
+        entry->restore_ms += now_ms - entry->phase_ms;
+    }
     entry->phase = phase;
+    entry->phase_ms = now_ms;
     entry->due_ms = 0;
     if (phase == WEIR_PHASE_UNCLAIMED || phase == WEIR_PHASE_RELEASING) {
         /* A checkpoint is only good under the claim that it was read under. */

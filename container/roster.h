@@ -64,6 +64,8 @@ typedef struct {
     int64_t metrics[WEIR_PLAN_LIMIT];
     /* The holder keeps it current: see weir_holding. */
     _Atomic int64_t position;
+    /* The position that the last restore had to reach. */
+    _Atomic int64_t target;
 } weir_slot;
 
 /* A committed offset, kept for the mirror. */
@@ -178,6 +180,17 @@ bool weir_roster_ask(weir_roster *roster, const weir_query *query, int64_t deadl
 const weir_query *weir_roster_take_query(weir_roster *roster, uint32_t worker);
 /* `err` is NULL on success. */
 void weir_roster_answer(weir_roster *roster, const weir_error *err);
+
+/* ---- Figures: see figures.h ---- */
+
+/* From the slot's worker, which thus shows that it is alive. Takes `figures->sources` over. */
+void weir_roster_publish(weir_roster *roster, weir_slot *slot, const weir_task_figures *figures);
+/* Why the task cannot go on for now; without a slot, why tasks cannot be claimed. */
+void weir_roster_note_trouble(weir_roster *roster, weir_slot *slot, const weir_error *err);
+void weir_roster_commit_begins(weir_roster *roster, uint32_t worker);
+/* It `counts` if it held something and succeeded. */
+void weir_roster_commit_ends(weir_roster *roster, uint32_t worker, bool counts);
+weir_container_figures weir_roster_figures(weir_roster *roster);
 
 /* ---- The mirror ---- */
 

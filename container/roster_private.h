@@ -23,7 +23,15 @@ typedef struct {
     atomic_bool news;
     /* The last call to rest that it has answered. */
     uint64_t rested;
+    /* 0 unless it waits for a commit. */
+    int64_t commit_began_ms;
+    int64_t commit_ended_ms;
 } weir_worker_entry;
+
+typedef struct {
+    weir_error error;
+    int64_t noted_ms;
+} weir_noted_trouble;
 
 typedef struct {
     /* First, so that a slot's address is its entry's. */
@@ -48,6 +56,15 @@ typedef struct {
     bool needs_begun_mark;
     weir_committed *committed;
     size_t committed_count;
+
+    /* As its worker last published them. */
+    weir_task_figures figures;
+    int64_t published_ms;
+    /* When it entered its phase. */
+    int64_t phase_ms;
+    uint64_t restores;
+    int64_t restore_ms;
+    weir_noted_trouble trouble;
 } weir_task_entry;
 
 struct weir_roster {
@@ -83,6 +100,10 @@ struct weir_roster {
     int64_t reported_positions;
     bool mirror_due;
     bool mirror_busy;
+
+    /* Only its figures on commits are kept up. */
+    weir_container_figures totals;
+    weir_noted_trouble trouble;
 };
 
 /* Walks the entries that exist: `for (size_t at = 0; (entry = weir_roster_next(r, &at));)`. */

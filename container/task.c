@@ -121,6 +121,7 @@ weir_task *weir_task_new(const weir_context *context, weir_slot *slot, weir_shar
 
 void weir_task_free(weir_task *task)
 {
+    weir_task_publish(task);
     for (size_t i = 0; i < task->source_count; i++)
         weir_source_stop(&task->sources[i]);
     weir_calls_free(task->calls);
@@ -188,6 +189,31 @@ void weir_task_read_clock(weir_task *task)
     task->clock_ms = weir_clock(task);
     for (size_t i = 0; i < task->plan->store_count; i++)
         weir_kv_set_time(task->stores[i].kv, task->clock_ms);
+}
+
+void weir_task_publish(const weir_task *task)
+{
+    const weir_config *config = task->context->config;
+    weir_slot *slot = task->slot;
+    weir_task_figures figures = {
+        .records = slot->records,
+        .dead_letters = slot->dead_letters,
+        .late_records = slot->late_records,
+        .sources = weir_alloc(task->source_count, sizeof *figures.sources),
+        .source_count = task->source_count,
+        .watermark_ms = task->checkpoint->watermarks[task->plan->stage_count - 1],
+    };
+    memcpy(figures.metrics, slot->metrics, sizeof figures.metrics);
+    for (size_t i = 0; i < task->source_count; i++) {
+        const weir_source *source = &task->sources[i];
+        const weir_source_mark *mark = source->mark;
+        bool shuffle = !weir_source_is_input(source);
+        figures.sources[i] = (weir_source_figures){
+            shuffle ? config->shuffle_topics[mark->index] : config->inputs[mark->index].topic,
+            mark->partition, shuffle, mark->next_offset, source->blamed};
+        figures.loading_tables |= source->table && !task->reading_all;
+    }
+    weir_roster_publish(task->context->roster, slot, &figures);
 }
 
 bool weir_task_is_crowded(const weir_task *task)

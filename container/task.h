@@ -169,6 +169,9 @@ bool weir_task_start_reading(weir_task *task);
 void weir_task_end_input(weir_task *task, const weir_ending *ending);
 void weir_task_read_clock(weir_task *task);
 
+/* Gives the roster its figures. */
+void weir_task_publish(const weir_task *task);
+
 bool weir_task_is_crowded(const weir_task *task);
 bool weir_task_is_dirty(const weir_task *task);
 /* Deletes some keys that have expired. */

@@ -56,6 +56,7 @@ void weir_trouble_in_task(const weir_context *context, weir_slot *slot, const we
                         at->offset);
         place = weir_hash(weir_text(at->topic), (uint64_t)at->offset) + (uint64_t)at->partition;
     }
+    weir_roster_note_trouble(context->roster, slot, &told);
     weir_error_wrap(&told, "task %u", slot->task);
     if (strike(context, &slot->strikes, place, &told))
         return;
@@ -73,6 +74,7 @@ void weir_trouble_in_task(const weir_context *context, weir_slot *slot, const we
 void weir_trouble_in_thread(const weir_context *context, weir_strikes *strikes,
                             const weir_error *err)
 {
+    weir_roster_note_trouble(context->roster, NULL, err);
     if (!strike(context, strikes, 0, err))
         context->listener.failed(context->listener.context, err);
 }

@@ -11,6 +11,7 @@ enum {
     IDLE_MS = 60000,
     /* Frozen for longer, a worker may have missed that a topic was recreated and filled again. */
     FREEZE_MS = 3000,
+    PUBLISH_MS = 200,
 };
 
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
     weir_cycle cycle;
     uint32_t generation;
     int64_t awake_ms;
+    int64_t publish_ms;
     /* The call to rest that is to be answered, or 0. */
     uint64_t rest_call;
     weir_strikes strikes;
@@ -110,6 +112,7 @@ static bool adopt_tasks(worker *self)
         if (!weir_task_start_reading(task))
             return false;
         cycle->shared.visit_ms = 0;
+        weir_task_publish(task);
         weir_roster_committed(context->roster, task->slot);
         weir_log(context->logger, WEIR_LOG_INFO, "task %u is running", task->slot->task);
     }
@@ -140,6 +143,17 @@ static bool scan_store(weir_task *task, const weir_query *query)
     return ok || weir_task_note_failure(task);
 }
 
+static bool look_up(weir_task *task, const weir_query *query)
+{
+    weir_task_read_clock(task);
+    weir_bytes value;
+    if (!weir_kv_get(task->stores[query->store].kv, query->from, &value, &task->error))
+        return weir_task_note_failure(task);
+    if (value.data)
+        query->visit(query->context, query->from, value);
+    return true;
+}
+
 static bool answer_query(worker *self)
 {
     weir_roster *roster = self->context->roster;
@@ -151,7 +165,8 @@ static bool answer_query(worker *self)
         task++;
     /* Only a commit of its own shows that no other processor has taken the task. */
     (*task)->moved = true;
-    bool ok = weir_cycle_commit(&self->cycle) && scan_store(*task, query);
+    bool ok =
+        weir_cycle_commit(&self->cycle) && (query->single ? look_up : scan_store)(*task, query);
     weir_error lost;
     weir_error_set(&lost, WEIR_ERROR_UNAVAILABLE, "task %u is starting over", query->task);
     weir_roster_answer(roster, ok ? NULL : &lost);
@@ -173,6 +188,15 @@ static bool heed_news(worker *self)
     return answer_query(self);
 }
 
+static void publish_if_due(worker *self)
+{
+    if (self->awake_ms < self->publish_ms)
+        return;
+    self->publish_ms = self->awake_ms + PUBLISH_MS;
+    for (size_t i = 0; i < self->cycle.task_count; i++)
+        weir_task_publish(self->cycle.tasks[i]);
+}
+
 static bool work(worker *self)
 {
     weir_cycle *cycle = &self->cycle;
@@ -186,6 +210,7 @@ static bool work(worker *self)
     int64_t idle_ms = 0;
     if (!check_sources_after_freeze(self) || !weir_cycle_step(cycle, &idle_ms))
         return false;
+    publish_if_due(self);
     if (idle_ms && self->rest_call) {
         if (weir_cycle_is_dirty(cycle))
             return weir_cycle_commit(cycle);
@@ -250,7 +275,7 @@ void *weir_worker_run(void *argument)
     worker self = {.context = context,
                    .index = start->index,
                    .bell = weir_roster_bell(context->roster, start->index),
-                   .cycle = {.context = context}};
+                   .cycle = {.context = context, .worker = start->index}};
     while (!context->cancel->set) {
         if (!self.cycle.shared.outbox) {
             await_work(&self);

@@ -123,6 +123,8 @@ typedef struct weir_store_spec {
      * 0 for never. */
     int64_t ttl_ms;
     void *context;
+    /* Its values are written by weir_store_be64, so `weir get` prints them in decimal. */
+    bool numbers;
 } weir_store_spec;
 
 /* A shuffle carries each record to the task that owns its key. */

@@ -114,6 +114,7 @@ static weir_config *build(const config_source *source, weir_problems *problems)
     }
     weir_config_read_clients(config, &entries, local);
     weir_config_read_coordination(config, &entries);
+    weir_config_read_admin(config, &entries);
     read_container(config, &entries);
 
     weir_entries_free(&entries);
@@ -197,6 +198,8 @@ void weir_config_free(weir_config *config)
     free(config->state_dir);
     free(config->processor_id);
     free(config->location);
+    free(config->admin.listen.host);
+    free(config->admin.advertise.host);
     free(config->zk.connect);
     free(config->zk.digest);
     weir_texts_free(config->expected.ids, config->expected.id_count);

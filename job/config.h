@@ -53,6 +53,19 @@ typedef struct {
 } weir_expected_config;
 
 typedef struct {
+    /* An IPv6 address keeps its brackets. */
+    char *host;
+    int32_t port;
+} weir_address;
+
+typedef struct {
+    weir_address listen;
+    /* The host is NULL, or the port is not above 0, to follow `listen`. */
+    weir_address advertise;
+    int64_t stuck_ms;
+} weir_admin_config;
+
+typedef struct {
     /* "<job.name>-<job.id>" */
     char *name;
     weir_plan *plan;
@@ -96,6 +109,8 @@ typedef struct {
     uint32_t standbys;
     weir_zk_config zk;
     weir_expected_config expected;
+    weir_admin_config admin;
+    bool json_logs;
 
     /* Both hold `bootstrap.servers`, unless the job is in memory. */
     weir_setting *producer_settings;

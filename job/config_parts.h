@@ -13,6 +13,8 @@ void weir_config_read_topics(weir_config *config, const weir_entries *entries, b
 void weir_config_read_starts(weir_config *config, const weir_entries *entries);
 /* ZooKeeper, and this processor's place among the others. */
 void weir_config_read_coordination(weir_config *config, const weir_entries *entries);
+/* The admin server and the log. */
+void weir_config_read_admin(weir_config *config, const weir_entries *entries);
 
 /* Calls `apply` for each key of this kind, with the input that the key is about. */
 typedef void weir_input_key_fn(void *context, const weir_entry *entry, weir_input_config *input);

@@ -21,6 +21,8 @@ typedef struct {
     weir_cancel *cancel;
     /* Rung when the shape changes, or weir_job_check would fail. */
     weir_bell *bell;
+    /* "host:port" of this processor's admin server, or NULL. Its records carry it. */
+    const char *admin_address;
 } weir_job_options;
 
 /* Checks the inputs; creates the outputs, and the job's topics if the job is new; reads the

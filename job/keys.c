@@ -60,6 +60,10 @@ const weir_key weir_keys[WEIR_KEY_COUNT] = {
     [WEIR_KEY_EXPECTED] = {.pattern = "job.processors.expected"},
     [WEIR_KEY_PROCESSOR_ID] = {.pattern = "processor.id"},
     [WEIR_KEY_LOCATION] = {.pattern = "processor.location"},
+    [WEIR_KEY_ADMIN_LISTEN] = {"admin.listen", .preset = "127.0.0.1:0"},
+    [WEIR_KEY_ADMIN_ADVERTISE] = {.pattern = "admin.advertise"},
+    [WEIR_KEY_ADMIN_STUCK_MS] = {"admin.health.timeout.ms", NUMBER("60000", 1000, YEAR_MS)},
+    [WEIR_KEY_LOG_FORMAT] = {"log.format", .choices = {"text", "json"}, .preset = "text"},
 };
 
 /* ---- Matching ---- */

@@ -293,7 +293,9 @@ static bool append_chunk(weir_ledger *ledger, const weir_author *author, const w
 
 bool weir_ledger_append(weir_ledger *ledger, weir_draft *drafts, size_t count, weir_error *err)
 {
-    weir_author author = {.process = ledger->process, .processor = ledger->options->processor_id};
+    weir_author author = {.process = ledger->process,
+                          .processor = ledger->options->processor_id,
+                          .admin_address = ledger->options->admin_address};
     author.life = weir_ledger_lock(ledger)->life;
     bool ok = is_intact(ledger, err);
     weir_ledger_unlock(ledger);

@@ -1,9 +1,11 @@
 #include "job/records.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "job/remedy.h"
 
@@ -78,12 +80,39 @@ weir_draft weir_draft_lone(const char *place)
     return draft_of(weir_allocated(json_pack("{so}", "place", weir_json_text(place))), "lone");
 }
 
+weir_draft weir_draft_erase_failure(uint32_t task)
+{
+    return draft_of(NULL, "failure/%u", task);
+}
+
+weir_draft weir_draft_token(void)
+{
+    weir_id token = weir_random_id();
+    weir_id proposal = weir_random_id();
+    return draft_of(weir_allocated(json_pack("{ss}", "token", token.text)), "token/%s",
+                    proposal.text);
+}
+
+weir_draft weir_draft_erase_presence(const char *processor)
+{
+    return draft_of(NULL, "presence/%016" PRIx64, weir_hash(weir_text(processor), 0));
+}
+
+weir_draft weir_draft_presence(const char *processor, const char *place)
+{
+    weir_draft draft = weir_draft_erase_presence(processor);
+    draft.body = weir_allocated(json_pack("{so}", "place", weir_json_text(place)));
+    return draft;
+}
+
 char *weir_draft_encode(const weir_draft *draft, const weir_author *author)
 {
     json_t *value = weir_allocated(json_pack("{si ss ss so sI}", "version", FORMAT_VERSION, "life",
                                              author->life.text, "process", author->process.text,
                                              "processor", weir_json_text(author->processor), "time",
                                              (json_int_t)weir_wall_ms()));
+    if (author->admin_address)
+        json_object_set_new(value, "admin", weir_json_text(author->admin_address));
     json_object_update(value, draft->body);
     char *text = weir_allocated(json_dumps(value, JSON_COMPACT));
     json_decref(value);
@@ -165,6 +194,7 @@ static void erase_claim(weir_facts *facts, uint32_t number, const weir_id *key)
     weir_task_facts *task = &facts->tasks[number];
     size_t at = (size_t)(claim - task->claims);
     free(claim->producer);
+    json_decref(claim->record);
     task->claim_count--;
     memmove(task->claims + at, task->claims + at + 1, (task->claim_count - at) * sizeof *claim);
 }
@@ -191,8 +221,8 @@ static bool fold_claim(weir_facts *facts, const parsed_record *record)
     weir_task_facts *task = &facts->tasks[number];
     task->claims = weir_reserve(task->claims, &task->claim_capacity, task->claim_count + 1,
                                 sizeof *task->claims);
-    task->claims[task->claim_count++] =
-        (weir_live_claim){key, record->seen.offset, weir_copy_text(producer)};
+    task->claims[task->claim_count++] = (weir_live_claim){
+        key, record->seen.offset, weir_copy_text(producer), json_incref(record->value)};
     task->newest_claim = record->seen;
     if (!json_is_true(json_object_get(record->value, "lone"))) {
         facts->coordinated = record->seen;
@@ -229,6 +259,44 @@ static bool fold_lone(weir_facts *facts, const parsed_record *record)
     return true;
 }
 
+static void fold_failure_tombstone(weir_facts *facts, const char *subject)
+{
+    uint32_t task;
+    if (!parse_task(facts, subject, &task))
+        return;
+    json_decref(facts->tasks[task].failure);
+    facts->tasks[task].failure = NULL;
+}
+
+/* No result rests on a failure or a presence, so a malformed one is passed over. */
+static bool fold_failure(weir_facts *facts, const parsed_record *record)
+{
+    uint32_t task;
+    fold_failure_tombstone(facts, record->subject);
+    if (parse_task(facts, record->subject, &task) && text_in(record->value, "cause"))
+        facts->tasks[task].failure = json_incref(record->value);
+    return true;
+}
+
+static bool fold_presence(weir_facts *facts, const parsed_record *record)
+{
+    if (!facts->presences)
+        facts->presences = weir_allocated(json_object());
+    if (text_in(record->value, "place") && text_in(record->value, "admin"))
+        json_object_set(facts->presences, record->subject, record->value);
+    return true;
+}
+
+static void fold_presence_tombstone(weir_facts *facts, const char *subject)
+{
+    json_object_del(facts->presences, subject);
+}
+
+static bool fold_token(weir_facts *facts, const parsed_record *record)
+{
+    return facts->token.text[0] || weir_parse_id(text_in(record->value, "token"), &facts->token);
+}
+
 typedef struct {
     const char *name;
     bool (*fold)(weir_facts *facts, const parsed_record *record);
@@ -237,9 +305,15 @@ typedef struct {
 } record_type;
 
 static const record_type record_types[] = {
-    {"life", fold_life, NULL},         {"shape", fold_shape, NULL},
-    {"settings", fold_settings, NULL}, {"claim", fold_claim, fold_claim_tombstone},
-    {"begun", fold_begun, NULL},       {"lone", fold_lone, NULL},
+    {"life", fold_life, NULL},
+    {"shape", fold_shape, NULL},
+    {"settings", fold_settings, NULL},
+    {"claim", fold_claim, fold_claim_tombstone},
+    {"begun", fold_begun, NULL},
+    {"lone", fold_lone, NULL},
+    {"token", fold_token, NULL},
+    {"failure", fold_failure, fold_failure_tombstone},
+    {"presence", fold_presence, fold_presence_tombstone},
 };
 
 /* Cuts `key` after the type's name. NULL for a type that processors do not act on. */
@@ -313,12 +387,16 @@ const weir_live_claim *weir_facts_claim(const weir_facts *facts, uint32_t task, 
 void weir_facts_clear(weir_facts *facts)
 {
     for (uint32_t task = 0; task < facts->shape.task_count; task++) {
-        for (size_t i = 0; i < facts->tasks[task].claim_count; i++)
+        for (size_t i = 0; i < facts->tasks[task].claim_count; i++) {
             free(facts->tasks[task].claims[i].producer);
+            json_decref(facts->tasks[task].claims[i].record);
+        }
+        json_decref(facts->tasks[task].failure);
         free(facts->tasks[task].claims);
     }
     free(facts->tasks);
     weir_shape_clear(&facts->shape);
     json_decref(facts->settings);
+    json_decref(facts->presences);
     *facts = (weir_facts){0};
 }

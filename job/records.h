@@ -21,6 +21,11 @@ weir_draft weir_draft_erase_claim(uint32_t task, const weir_id *key);
 weir_draft weir_draft_begun(uint32_t task);
 weir_draft weir_draft_failure(const weir_failure *failure);
 weir_draft weir_draft_lone(const char *place);
+weir_draft weir_draft_erase_failure(uint32_t task);
+weir_draft weir_draft_token(void);
+/* Says where the processor with this id is to be found. */
+weir_draft weir_draft_presence(const char *processor, const char *place);
+weir_draft weir_draft_erase_presence(const char *processor);
 
 typedef struct {
     /* Empty until it is decided. */
@@ -28,6 +33,8 @@ typedef struct {
     /* Tells one run of a processor from another with the same id. */
     weir_id process;
     const char *processor;
+    /* May be NULL. */
+    const char *admin_address;
 } weir_author;
 
 /* The stored form of a draft that has a body. The caller frees it. */
@@ -37,6 +44,8 @@ typedef struct {
     weir_id key;
     int64_t offset;
     char *producer;
+    /* The whole record, for those who look for its author. */
+    json_t *record;
 } weir_live_claim;
 
 /* Who wrote a record. An offset of 0 means that there is none, for the life comes first. */
@@ -53,6 +62,8 @@ typedef struct {
     /* Erased or not. */
     weir_sighting newest_claim;
     bool begun;
+    /* The record of its last failure, until it has got past that; else NULL. */
+    json_t *failure;
 } weir_task_facts;
 
 /* Starts as zeros, but for `job_name`. */
@@ -72,6 +83,10 @@ typedef struct {
     /* One for each of the shape's tasks. */
     weir_task_facts *tasks;
     json_t *settings;
+    /* What lets a client read state. Empty until it is decided. A secret. */
+    weir_id token;
+    /* The last record of each processor's presence, by the subject of its key; or NULL. */
+    json_t *presences;
 
     /* The newest announcement of a lone processor, and the newest claim of a coordinated one. */
     weir_sighting lone;

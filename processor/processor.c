@@ -326,7 +326,7 @@ bool weir_processor_scan(weir_processor *processor, uint32_t task, size_t store,
                          void *context, int64_t deadline_ms, weir_error *err)
 {
     weir_error_set(err, WEIR_ERROR_UNAVAILABLE, "the processor has not started");
-    weir_query query = {task, store, from, to, visit, context};
+    weir_query query = {task, store, from, to, visit, context, .single = false};
     weir_container *container = borrow(processor, deadline_ms);
     return give_back(processor,
                      container && weir_container_scan(container, &query, deadline_ms, err), err);

@@ -70,7 +70,7 @@ int weir_command_run(const weir_invocation *call)
         return weir_complain(&err);
     weir_signals_hold();
     allow_all_files();
-    weir_logger logger = {.file = stderr};
+    weir_logger logger = {.file = stderr, .json = config->json_logs};
     weir_cancel cancel;
     weir_cancel_init(&cancel);
     weir_kafka_options kafka = {.job_name = config->name,
