@@ -18,28 +18,33 @@ static size_t clamp_queue(size_t bytes)
     return WEIR_MIN(WEIR_MAX(bytes, LEAST_QUEUE_BYTES), MOST_QUEUE_BYTES);
 }
 
-static bool share_out(const weir_config *config, size_t total, uint32_t task_count,
-                      uint32_t workers, weir_budget *budget)
+static bool share_with_queues(const weir_config *config, size_t total, uint32_t task_count,
+                              size_t queue, weir_budget *budget)
 {
     const weir_plan *plan = config->plan;
-    /* A worker has two queues, and the loaders together count as one more. */
-    size_t queue = clamp_queue(total / QUEUES_DIVISOR / (2 * (size_t)workers + 1));
-    *budget = (weir_budget){
-        .workers = workers,
-        .consumer_bytes = queue,
-        .producer_bytes = queue,
-        .shuffle_bytes = plan->shuffle_count ? queue / 2 : 0,
-        /* With one input, records wait only for a slow app or a full disk. */
-        .backlog_bytes = config->input_count > 1 ? queue : queue / 8,
-        .loader_bytes = clamp_queue(queue / WEIR_LOADERS),
-    };
+    budget->consumer_bytes = budget->producer_bytes = queue;
+    budget->shuffle_bytes = plan->shuffle_count ? queue / 2 : 0;
+    /* With one input, records wait only for a slow app or a full disk. */
+    budget->backlog_bytes = config->input_count > 1 ? queue : queue / 8;
+    budget->loader_bytes = clamp_queue(queue / WEIR_LOADERS);
     size_t taken = FIXED_BYTES + total / ALLOCATOR_SLACK_DIVISOR + task_count * TASK_BYTES +
-                   workers * (2 * queue + budget->shuffle_bytes + budget->backlog_bytes) +
+                   budget->workers * (2 * queue + budget->shuffle_bytes + budget->backlog_bytes) +
                    WEIR_LOADERS * budget->loader_bytes;
-    if (total < taken + weir_storage_least_memory(task_count * plan->store_count))
+    size_t stores = task_count * plan->store_count;
+    if (total <= taken + (stores ? weir_storage_least_memory(stores) : 0))
         return false;
     budget->storage_bytes = total - taken;
     return true;
+}
+
+static bool share_out(const weir_config *config, size_t total, uint32_t task_count,
+                      uint32_t workers, weir_budget *budget)
+{
+    /* A worker has two queues, and the loaders together count as one more. */
+    size_t queue = clamp_queue(total / QUEUES_DIVISOR / (2 * (size_t)workers + 1));
+    budget->workers = workers;
+    return share_with_queues(config, total, task_count, queue, budget) ||
+           share_with_queues(config, total, task_count, LEAST_QUEUE_BYTES, budget);
 }
 
 bool weir_budget_plan(const weir_config *config, uint32_t task_count, uint32_t cores,

@@ -51,7 +51,7 @@ void *weir_clerk_run(void *argument)
         if (!done && err.kind != WEIR_ERROR_NONE &&
             (!weir_trouble_passes(&err) || weir_log_due(&self->pace)))
             weir_trouble_in_thread(self->context, &self->strikes, &err);
-        weir_roster_errand_done(roster, errand, self->claims, self->count, done);
+        weir_roster_errand_done(roster, errand, self->claims, self->count, done ? NULL : &err);
     }
     free(self);
     return NULL;

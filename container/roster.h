@@ -112,8 +112,9 @@ typedef enum {
 /* Waits for an errand, and gives the claims that it concerns; how many is returned. */
 size_t weir_roster_next_errand(weir_roster *roster, weir_errand *errand, weir_claim *claims,
                                size_t capacity);
+/* `err` is NULL on success. */
 void weir_roster_errand_done(weir_roster *roster, weir_errand errand, const weir_claim *claims,
-                             size_t count, bool succeeded);
+                             size_t count, const weir_error *err);
 
 /* ---- Loaders ---- */
 

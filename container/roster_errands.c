@@ -71,8 +71,10 @@ size_t weir_roster_next_errand(weir_roster *roster, weir_errand *errand, weir_cl
     return count;
 }
 
-static void finish(weir_roster *roster, weir_errand errand, const weir_claim *claim, bool succeeded)
+static void finish(weir_roster *roster, weir_errand errand, const weir_claim *claim,
+                   const weir_error *err)
 {
+    bool succeeded = !err;
     weir_task_entry *entry = roster->entries[claim->task];
     if (!succeeded)
         entry->due_ms = weir_now_ms() + RETRY_MS;
@@ -88,15 +90,18 @@ static void finish(weir_roster *roster, weir_errand errand, const weir_claim *cl
         weir_roster_move(entry, WEIR_PHASE_CLAIMED);
         entry->slot.claim = *claim;
         entry->lost_in = 0;
+    } else if (err->kind == WEIR_ERROR_RETIRED) {
+        /* A rival has claimed it since, so rule 8 decides who tries again. */
+        weir_roster_lose(roster, entry);
     }
     weir_roster_settle(roster, entry);
 }
 
 void weir_roster_errand_done(weir_roster *roster, weir_errand errand, const weir_claim *claims,
-                             size_t count, bool succeeded)
+                             size_t count, const weir_error *err)
 {
     pthread_mutex_lock(&roster->mutex);
     for (size_t i = 0; i < count; i++)
-        finish(roster, errand, &claims[i], succeeded);
+        finish(roster, errand, &claims[i], err);
     pthread_mutex_unlock(&roster->mutex);
 }

@@ -225,6 +225,7 @@ weir_test *weir_test_new(const weir_test_spec *spec)
     pthread_mutex_init(&test->starting, NULL);
     weir_cancel_init(&test->never);
     test->log = weir_memory_cluster_new(&test->never);
+    weir_memory_limit_as_kafka(test->log);
     set_settings(test, spec->settings);
     for (const weir_test_topic *topic = spec->topics; topic && topic->name; topic++)
         make_topic(test, topic->name, topic->partitions);

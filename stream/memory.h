@@ -10,6 +10,8 @@
 /* `cancel` outlives the cluster. Records may be of any size below 2 GiB, unless a topic's
  * `max.message.bytes` is set. */
 weir_cluster *weir_memory_cluster_new(weir_cancel *cancel);
+/* Gives topics Kafka's default `max.message.bytes` instead. Call before making any. */
+void weir_memory_limit_as_kafka(weir_cluster *cluster);
 
 /* What operators and brokers do to a log. Each needs a cluster that weir_memory_cluster_new made,
  * and a topic and partition that exist. Threads: any. */

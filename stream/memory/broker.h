@@ -44,6 +44,8 @@ typedef struct {
     /* Those not yet fenced that are in use, or were freed with a transaction open. */
     LIST_HEAD(, weir_memory_producer) producers;
     uint32_t last_writer;
+    /* The `max.message.bytes` of a topic that sets none. */
+    int64_t record_limit;
 } weir_memory_broker;
 
 weir_memory_topic *weir_memory_find_topic(weir_memory_broker *broker, const char *name,

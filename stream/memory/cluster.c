@@ -80,7 +80,7 @@ static bool create_topic(weir_cluster *cluster, const weir_topic_spec *spec, wei
                                         .retention_ms = -1,
                                         .retention_bytes = -1,
                                         .tombstone_ms = DAY_MS,
-                                        .max_message_bytes = INT32_MAX};
+                                        .max_message_bytes = broker->record_limit};
     for (size_t i = 0; i < spec->setting_count; i++)
         weir_policy_apply(&topic->policy, spec->settings[i]);
     add_partitions(topic, spec->partitions);
@@ -265,8 +265,15 @@ weir_cluster *weir_memory_cluster_new(weir_cancel *cancel)
 {
     weir_memory_broker *broker = weir_alloc(1, sizeof *broker);
     broker->base = (weir_cluster){&driver, cancel};
+    broker->record_limit = INT32_MAX;
     pthread_mutex_init(&broker->mutex, NULL);
     return &broker->base;
+}
+
+void weir_memory_limit_as_kafka(weir_cluster *cluster)
+{
+    const int64_t kafka_default = 1048588;
+    ((weir_memory_broker *)cluster)->record_limit = kafka_default;
 }
 
 static weir_memory_partition *existing(weir_memory_broker *broker, const char *topic,
