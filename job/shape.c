@@ -61,6 +61,8 @@ json_t *weir_shape_to_json(const weir_shape *shape)
         json_t *item = json_pack("{ss si si si}", "topic", input->topic, "first", input->first,
                                  "base", input->base, "partitions", input->partitions);
         json_array_append_new(inputs, weir_allocated(item));
+        if (input->uneven)
+            json_object_set_new(item, "uneven", weir_allocated(json_integer(input->uneven)));
     }
     return weir_allocated(json_pack("{si si si so so so}", "generation", (int)shape->generation,
                                     "tasks", (int)shape->task_count, "keyed_by", shape->keyed_by,
@@ -90,9 +92,9 @@ static bool inputs_from_json(const json_t *array, weir_shape *shape)
     for (size_t i = 0; i < shape->input_count; i++) {
         weir_shape_input *input = &shape->inputs[i];
         const char *topic;
-        if (json_unpack(json_array_get(array, i), "{ss si si si}", "topic", &topic, "first",
-                        &input->first, "base", &input->base, "partitions",
-                        &input->partitions) != 0 ||
+        if (json_unpack(json_array_get(array, i), "{ss si si si s?i}", "topic", &topic, "first",
+                        &input->first, "base", &input->base, "partitions", &input->partitions,
+                        "uneven", &input->uneven) != 0 ||
             !weir_parse_topic(topic, input->topic) || input->first < 1 || input->base < 1 ||
             input->partitions < WEIR_MAX(input->first, input->base) ||
             input->partitions > WEIR_TASK_LIMIT)

@@ -14,6 +14,8 @@ typedef struct {
     /* Partition p belongs to task (p mod base) mod the task count. */
     int32_t base;
     int32_t partitions;
+    /* A count that it was seen to have, under which keys reached other tasks; else 0. */
+    int32_t uneven;
 } weir_shape_input;
 
 /* A store with its changelog, or a shuffle with its topic. */
@@ -57,7 +59,8 @@ bool weir_shape_covers(const weir_shape *shape, const weir_config *config);
 
 /* Makes `shape` its next generation, given the present partition count of each of the job file's
  * inputs; with `extend`, the parts that it lacks are added too. The generation stays if nothing
- * changes. After an error the shape may only be cleared. */
+ * changes. A growth that moves keys gives a generation that notes it, and that one is refused.
+ * After an error the shape may only be cleared. */
 bool weir_shape_advance(weir_shape *shape, const weir_config *config, const int32_t *counts,
                         bool extend, weir_error *err);
 #endif

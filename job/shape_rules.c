@@ -35,7 +35,7 @@ static bool admits_shuffle(const weir_shape_part *shuffle, const weir_plan *plan
     return lacks("shuffle", shuffle->name, err);
 }
 
-bool weir_shape_admits(const weir_shape *shape, const weir_config *config, weir_error *err)
+static bool admits_parts(const weir_shape *shape, const weir_config *config, weir_error *err)
 {
     for (size_t i = 0; i < shape->stores.count; i++)
         if (!admits_store(&shape->stores.items[i], config, err))
@@ -50,6 +50,55 @@ bool weir_shape_admits(const weir_shape *shape, const weir_config *config, weir_
                               "job.intermediate.stream.partitions to %u, or " WEIR_REMEDY_AFRESH,
                               shape->task_count, wanted, shape->task_count);
     return true;
+}
+
+static const char *first_keyed_store(const weir_plan *plan)
+{
+    for (size_t i = 0; i < plan->store_count; i++)
+        if (!plan->stores[i].after_shuffle)
+            return plan->stores[i].name;
+    return NULL;
+}
+
+/* Whether its keys must meet those of the other inputs, in the stores that are keyed by them. */
+static bool is_keyed_alike(const weir_config *config, const weir_input_config *input)
+{
+    return input->route == WEIR_INPUT_PLAIN ||
+           (input->route == WEIR_INPUT_SIDE && !config->plan->stores[input->target].after_shuffle);
+}
+
+/* The store that needs each key of the input to stay with its task; NULL if there is none. */
+static const char *store_keyed_by(const weir_config *config, const weir_input_config *input)
+{
+    if (input->route == WEIR_INPUT_SIDE)
+        return config->plan->stores[input->target].name;
+    return input->route == WEIR_INPUT_PLAIN ? first_keyed_store(config->plan) : NULL;
+}
+
+static bool grew_unevenly(const weir_shape_input *input, int32_t count, const char *store,
+                          weir_error *err)
+{
+    return weir_error_set(err, WEIR_ERROR_FATAL,
+                          "input %s grew from %d to %d partitions, which is no multiple, so keys "
+                          "of store %s would reach other tasks; to go on, " WEIR_REMEDY_AFRESH,
+                          input->topic, input->base, count, store);
+}
+
+/* What was written meanwhile stays in the wrong partitions, however the input grows later. */
+static bool admits_inputs(const weir_shape *shape, const weir_config *config, weir_error *err)
+{
+    for (size_t i = 0; i < config->input_count; i++) {
+        const weir_shape_input *input = weir_shape_find_input(shape, config->inputs[i].topic);
+        const char *store = store_keyed_by(config, &config->inputs[i]);
+        if (input && input->uneven && store)
+            return grew_unevenly(input, input->uneven, store, err);
+    }
+    return true;
+}
+
+bool weir_shape_admits(const weir_shape *shape, const weir_config *config, weir_error *err)
+{
+    return admits_parts(shape, config, err) && admits_inputs(shape, config, err);
 }
 
 bool weir_shape_covers(const weir_shape *shape, const weir_config *config)
@@ -72,6 +121,17 @@ static bool is_elastic(const weir_shape *shape)
     return shape->stores.count == 0 && shape->shuffles.count == 0;
 }
 
+/* Whether a store that the job has already would find its keys in other tasks, at this count. */
+static bool moves_keys(const weir_shape *shape, const weir_config *config,
+                       const weir_input_config *input, int32_t count)
+{
+    const char *store = store_keyed_by(config, input);
+    if (store && is_keyed_alike(config, input))
+        return shape->keyed_by && count % shape->keyed_by != 0;
+    return store && weir_shape_find_part(&shape->stores, store) &&
+           count % (int32_t)shape->task_count != 0;
+}
+
 static bool grow_inputs(weir_shape *shape, const weir_config *config, const int32_t *counts,
                         weir_error *err)
 {
@@ -82,7 +142,11 @@ static bool grow_inputs(weir_shape *shape, const weir_config *config, const int3
         if (counts[i] < input->partitions)
             return weir_gap(err, "input %s was recreated: it has %d partitions, and had %d",
                             input->topic, counts[i], input->partitions);
-        input->partitions = counts[i];
+        if (counts[i] > input->partitions &&
+            moves_keys(shape, config, &config->inputs[i], counts[i]))
+            input->uneven = counts[i];
+        else
+            input->partitions = counts[i];
         if (is_elastic(shape))
             input->base = counts[i];
     }
@@ -140,21 +204,6 @@ static void add_part(weir_shape_parts *parts, const char *name, const char *topi
     snprintf(part->topic, sizeof part->topic, "%s", topic);
 }
 
-static const char *first_keyed_store(const weir_plan *plan)
-{
-    for (size_t i = 0; i < plan->store_count; i++)
-        if (!plan->stores[i].after_shuffle)
-            return plan->stores[i].name;
-    return NULL;
-}
-
-/* Whether its keys must meet those of the other inputs, in the stores that are keyed by them. */
-static bool is_keyed_alike(const weir_config *config, const weir_input_config *input)
-{
-    return input->route == WEIR_INPUT_PLAIN ||
-           (input->route == WEIR_INPUT_SIDE && !config->plan->stores[input->target].after_shuffle);
-}
-
 static void add_parts(weir_shape *shape, const weir_config *config)
 {
     const weir_plan *plan = config->plan;
@@ -191,11 +240,7 @@ static bool check_keys_meet(const weir_shape *shape, const weir_config *config, 
                                   store, shape->keyed_by, input_with_base(shape, shape->keyed_by),
                                   input->topic, input->base);
         if (input->partitions % input->base != 0)
-            return weir_error_set(
-                err, WEIR_ERROR_FATAL,
-                "input %s grew from %d to %d partitions, which is no multiple, "
-                "so keys of store %s would reach other tasks; " WEIR_REMEDY_AFRESH,
-                input->topic, input->base, input->partitions, store);
+            return grew_unevenly(input, input->partitions, store, err);
     }
     return true;
 }
@@ -222,7 +267,7 @@ static bool check_side_inputs(const weir_shape *shape, const weir_config *config
 static bool change(weir_shape *shape, const weir_config *config, const int32_t *counts, bool extend,
                    weir_error *err)
 {
-    if (!grow_inputs(shape, config, counts, err))
+    if (!admits_inputs(shape, config, err) || !grow_inputs(shape, config, counts, err))
         return false;
     if (extend)
         add_inputs(shape, config, counts);
@@ -233,7 +278,7 @@ static bool change(weir_shape *shape, const weir_config *config, const int32_t *
     if (shape->task_count > WEIR_TASK_LIMIT)
         return weir_error_set(err, WEIR_ERROR_FATAL, "%u tasks are over the limit of %d",
                               shape->task_count, WEIR_TASK_LIMIT);
-    return weir_shape_admits(shape, config, err) && check_keys_meet(shape, config, err) &&
+    return admits_parts(shape, config, err) && check_keys_meet(shape, config, err) &&
            check_side_inputs(shape, config, err);
 }
 

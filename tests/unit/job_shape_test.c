@@ -78,7 +78,23 @@ static void test_a_keyed_store_allows_growth_by_multiples(void **state)
     assert_false(weir_job_watch(node->job, true, &err));
     assert_error(&err, WEIR_ERROR_FATAL, "input input grew from 4 to 14 partitions");
     rig_refused(rig, "keyed", NULL, WEIR_ERROR_FATAL, "no multiple");
-    assert_int_equal(weir_job_generation(node->job), 3);
+
+    /* Records that were written to 14 partitions stay where they are. */
+    rig_grow(rig, "input", 16);
+    rig_refused(rig, "keyed", NULL, WEIR_ERROR_FATAL, "grew from 4 to 14 partitions");
+    assert_int_equal(rig_count_records(rig, "\"uneven\":14"), 1);
+}
+
+static void test_an_uneven_growth_seen_at_a_start_stops_all(void **state)
+{
+    job_rig *rig = *state;
+    rig_node *node = rig_start(rig, "keyed", NULL);
+    rig_grow(rig, "input", 6);
+    rig_refused(rig, "keyed", NULL, WEIR_ERROR_FATAL, "no multiple");
+    weir_error err = rig_await_failed_check(node);
+    assert_error(&err, WEIR_ERROR_FATAL, "grew from 4 to 6 partitions");
+    rig_grow(rig, "input", 8);
+    rig_refused(rig, "keyed", NULL, WEIR_ERROR_FATAL, "grew from 4 to 6 partitions");
 }
 
 static void test_a_store_after_a_shuffle_allows_any_inputs(void **state)
@@ -203,6 +219,7 @@ int main(void)
         rig_test(test_a_job_without_state_gains_tasks),
         rig_test(test_the_checkpoint_topic_grows_first),
         rig_test(test_a_keyed_store_allows_growth_by_multiples),
+        rig_test(test_an_uneven_growth_seen_at_a_start_stops_all),
         rig_test(test_a_store_after_a_shuffle_allows_any_inputs),
         rig_test(test_a_keyed_store_needs_equal_inputs),
         rig_test(test_a_shrunk_or_deleted_input_is_a_gap),
