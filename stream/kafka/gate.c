@@ -1,6 +1,7 @@
 #include "stream/kafka/gate.h"
 
 #include "base/memory.h"
+#include "stream/kafka/client.h"
 
 enum {
     FETCH_KEY = 1,
@@ -31,6 +32,7 @@ static rd_kafka_resp_err_t admit(rd_kafka_t *handle, int socket, const char *bro
     while (!has_room(gate, size))
         pthread_cond_wait(&gate->emptied, &gate->mutex);
     gate->admitted_bytes += size;
+    weir_kafka_ration_answered(&gate->ration, size);
     pthread_mutex_unlock(&gate->mutex);
     return RD_KAFKA_RESP_ERR_NO_ERROR;
 }
@@ -46,15 +48,39 @@ static rd_kafka_resp_err_t intercept(rd_kafka_t *handle, const rd_kafka_conf_t *
 void weir_kafka_gate_init(weir_kafka_gate *gate, size_t limit_bytes, rd_kafka_conf_t *conf)
 {
     *gate = (weir_kafka_gate){.limit_bytes = limit_bytes};
+    char most[32] = "";
+    rd_kafka_conf_get(conf, "fetch.max.bytes", most, &(size_t){sizeof most});
+    /* A half, as the next fetch is on its way before an answer's records are seen. */
+    gate->ration = (weir_kafka_ration){.most_bytes = strtoull(most, NULL, 10),
+                                       .unpacked_limit = limit_bytes / 2};
     pthread_mutex_init(&gate->mutex, NULL);
     weir_condition_init(&gate->emptied);
     rd_kafka_conf_interceptor_add_on_new(conf, "weir", intercept, gate);
 }
 
-void weir_kafka_gate_guard(weir_kafka_gate *gate, rd_kafka_queue_t *queue)
+/* librdkafka has no call for this, but reads the number from the handle's settings for each fetch.
+ */
+static void size_fetches(weir_kafka_gate *gate)
+{
+    size_t bytes = weir_kafka_ration_bytes(&gate->ration);
+    if (bytes != gate->fetch_bytes)
+        weir_kafka_set_number(gate->conf, "fetch.max.bytes", (int64_t)bytes);
+    gate->fetch_bytes = bytes;
+}
+
+void weir_kafka_gate_guard(weir_kafka_gate *gate, rd_kafka_t *handle, rd_kafka_queue_t *queue)
 {
     pthread_mutex_lock(&gate->mutex);
     gate->queue = queue;
+    gate->conf = (rd_kafka_conf_t *)rd_kafka_conf(handle);
+    size_fetches(gate);
+    pthread_mutex_unlock(&gate->mutex);
+}
+
+void weir_kafka_gate_lift(weir_kafka_gate *gate)
+{
+    pthread_mutex_lock(&gate->mutex);
+    gate->queue = NULL;
     pthread_cond_broadcast(&gate->emptied);
     pthread_mutex_unlock(&gate->mutex);
 }
@@ -67,6 +93,8 @@ void weir_kafka_gate_note(weir_kafka_gate *gate, size_t count, size_t bytes, boo
         size_t cost = RECORD_COST + bytes / count;
         gate->record_cost = WEIR_MAX(cost, gate->record_cost - gate->record_cost / 16);
     }
+    weir_kafka_ration_read(&gate->ration, bytes, emptied);
+    size_fetches(gate);
     if (emptied) {
         gate->admitted_bytes = 0;
         pthread_cond_broadcast(&gate->emptied);

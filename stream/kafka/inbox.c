@@ -36,7 +36,7 @@ bool weir_kafka_inbox_open(weir_kafka_inbox *inbox, weir_kafka *kafka,
         return false;
     inbox->queue = rd_kafka_queue_new(inbox->handle);
     rd_kafka_queue_cb_event_enable(inbox->queue, ring, options->bell);
-    weir_kafka_gate_guard(&inbox->gate, inbox->queue);
+    weir_kafka_gate_guard(&inbox->gate, inbox->handle, inbox->queue);
     return true;
 }
 
@@ -109,7 +109,7 @@ void weir_kafka_inbox_close(weir_kafka_inbox *inbox)
 {
     if (inbox->handle) {
         free_messages(inbox);
-        weir_kafka_gate_guard(&inbox->gate, NULL);
+        weir_kafka_gate_lift(&inbox->gate);
         rd_kafka_queue_cb_event_enable(inbox->queue, NULL, NULL);
         rd_kafka_queue_destroy(inbox->queue);
         rd_kafka_destroy(inbox->handle);
