@@ -73,14 +73,15 @@ bool weir_cycle_commit(weir_cycle *cycle)
     weir_roster_commit_ends(cycle->context->roster, cycle->worker, ok && dirty);
     if (!ok)
         return weir_error_wrap(&cycle->error, "commit");
+    bool ok = true;
     for (size_t i = 0; i < cycle->task_count; i++)
-        weir_task_committed(cycle->tasks[i], began_wall_ms);
+        ok &= weir_task_committed(cycle->tasks[i], began_wall_ms);
     /* From the end, so that slow commits never take all the time. */
     cycle->shared.commit_ms = weir_now_ms() + cycle->context->config->commit_ms;
     /* Watermarks have waited for the replies that the commit waited for. */
     if (cycle->context->config->plan->step_count)
         cycle->shared.visit_ms = 0;
-    return true;
+    return ok;
 }
 
 static bool commit_if_due(weir_cycle *cycle, const weir_task *task)

@@ -264,19 +264,31 @@ bool weir_task_prepare_commit(weir_task *task)
            weir_task_note_failure(task);
 }
 
-void weir_task_committed(weir_task *task, int64_t began_wall_ms)
+/* Rule 12. Kafka takes writes to a recreated changelog without complaint, and in time they would
+ * carry it past the checkpoint's mark. Starting over compares the two while that still tells. */
+static bool settle_stores(weir_task *task, int64_t began_wall_ms)
+{
+    bool ok = true;
+    for (size_t i = 0; i < task->plan->store_count; i++) {
+        int64_t reached =
+            weir_sink_reached(task->shared->outbox->changelogs[i], (int32_t)task->slot->task);
+        if (!weir_kv_committed(task->stores[i].kv, reached, began_wall_ms))
+            ok = weir_error_set(&task->error, WEIR_ERROR_RETIRED,
+                                "changelog %s may be shorter than it was",
+                                task->context->config->stores[i].changelog);
+    }
+    return ok;
+}
+
+bool weir_task_committed(weir_task *task, int64_t began_wall_ms)
 {
     /* Only a commit that held something of this task proves that the task was not fenced. */
     if (!task->moved)
-        return;
+        return true;
     task->moved = false;
     weir_slot *slot = task->slot;
     const weir_context *context = task->context;
-    for (size_t i = 0; i < task->plan->store_count; i++)
-        weir_kv_committed(
-            task->stores[i].kv,
-            weir_sink_reached(task->shared->outbox->changelogs[i], (int32_t)slot->task),
-            began_wall_ms);
+    bool ok = settle_stores(task, began_wall_ms);
     task->checkpoint->unwritten = false;
     if (task->poison_lettered)
         slot->poison.origin.offset = -1;
@@ -287,4 +299,5 @@ void weir_task_committed(weir_task *task, int64_t began_wall_ms)
     if (task->wants_shutdown)
         context->listener.shutdown(context->listener.context);
     task->wants_shutdown = false;
+    return ok || weir_task_note_failure(task);
 }

@@ -179,5 +179,6 @@ bool weir_task_expire(weir_task *task);
 
 /* Waits for its calls, and adds its changes, notes and checkpoint to the worker's transaction. */
 bool weir_task_prepare_commit(weir_task *task);
-void weir_task_committed(weir_task *task, int64_t began_wall_ms);
+/* False if the commit, which stands, has put a changelog in doubt. */
+bool weir_task_committed(weir_task *task, int64_t began_wall_ms);
 #endif

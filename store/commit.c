@@ -55,7 +55,7 @@ void weir_kv_settle(weir_kv *kv, weir_entry *entry)
     }
 }
 
-void weir_kv_committed(weir_kv *kv, int64_t reached, int64_t began_wall_ms)
+bool weir_kv_committed(weir_kv *kv, int64_t reached, int64_t began_wall_ms)
 {
     weir_list *changes = &kv->cache.uncommitted;
     for (size_t i = 0; i < changes->count; i++) {
@@ -66,9 +66,11 @@ void weir_kv_committed(weir_kv *kv, int64_t reached, int64_t began_wall_ms)
     }
     changes->count = 0;
     kv->last_read = NULL;
+    bool in_place = !kv->written || reached >= weir_kv_position(kv);
     /* Without a record the transaction may have been empty, and such a one commits even for a
      * producer that was fenced. */
     if (kv->written)
         kv->progress = (weir_progress){WEIR_MAX(weir_kv_position(kv), reached), began_wall_ms};
     kv->written = 0;
+    return in_place;
 }

@@ -64,8 +64,9 @@ bool weir_kv_write_changes(weir_kv *kv, weir_sink *changelog, weir_error *err);
  * holds every committed record before it. */
 int64_t weir_kv_position(const weir_kv *kv);
 /* The transaction committed. `reached` is the sink's; `began_wall_ms` is from before the commit was
- * asked for, when the state is thus proven to have been current. */
-void weir_kv_committed(weir_kv *kv, int64_t reached, int64_t began_wall_ms);
+ * asked for, when the state is thus proven to have been current. False if `reached` falls
+ * short of the position, as it does in a changelog that was truncated or recreated. */
+bool weir_kv_committed(weir_kv *kv, int64_t reached, int64_t began_wall_ms);
 /* Drops the cache, and goes back to the last save. Restore before the next use. */
 void weir_kv_rollback(weir_kv *kv);
 
