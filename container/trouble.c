@@ -46,6 +46,16 @@ static bool strike(const weir_context *context, weir_strikes *strikes, uint64_t 
     return true;
 }
 
+/* Of a missing topic, only the job knows what it was for, and so the remedy. */
+static void stop_job(const weir_context *context, const weir_error *err)
+{
+    weir_error account;
+    bool explained = err->kind == WEIR_ERROR_NOT_FOUND &&
+                     !weir_job_watch(context->job, true, &account) &&
+                     !weir_trouble_passes(&account);
+    context->listener.failed(context->listener.context, explained ? &account : err);
+}
+
 void weir_trouble_in_task(const weir_context *context, weir_slot *slot, const weir_position *at,
                           const weir_error *err)
 {
@@ -68,7 +78,7 @@ void weir_trouble_in_task(const weir_context *context, weir_slot *slot, const we
     if (!weir_job_record_failure(context->job, &failure, &unrecorded))
         weir_log(context->logger, WEIR_LOG_WARN, "record why task %u failed: %s", slot->task,
                  unrecorded.message);
-    context->listener.failed(context->listener.context, &told);
+    stop_job(context, &told);
 }
 
 void weir_trouble_in_thread(const weir_context *context, weir_strikes *strikes,
@@ -76,5 +86,5 @@ void weir_trouble_in_thread(const weir_context *context, weir_strikes *strikes,
 {
     weir_roster_note_trouble(context->roster, NULL, err);
     if (!strike(context, strikes, 0, err))
-        context->listener.failed(context->listener.context, err);
+        stop_job(context, err);
 }
