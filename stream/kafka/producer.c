@@ -129,7 +129,8 @@ static bool drain_to(kafka_producer *producer, size_t used_bytes, weir_error *er
     weir_kafka_attempt attempt = weir_kafka_attempt_start(producer->kafka, producer->timeout_ms);
     /* A flush returns early only when nothing is left. */
     int slice_ms = used_bytes ? 2 : WEIR_KAFKA_SLICE_MS;
-    int64_t refresh_ms = weir_now_ms() + REFRESH_MS;
+    int64_t pause_ms = REFRESH_MS;
+    int64_t refresh_ms = weir_now_ms() + pause_ms;
     for (;;) {
         rd_kafka_flush(producer->handle, slice_ms);
         if (producer->failure.kind) {
@@ -147,7 +148,9 @@ static bool drain_to(kafka_producer *producer, size_t used_bytes, weir_error *er
         /* Otherwise librdkafka tries without end to add a deleted topic to the transaction. */
         for (kafka_sink *sink = producer->sinks; sink; sink = sink->next)
             weir_kafka_refresh(producer->handle, sink->topic);
-        refresh_ms = weir_now_ms() + REFRESH_MS;
+        /* Ever more rarely, as a slow broker serves these in turn with the records. */
+        pause_ms *= 2;
+        refresh_ms = weir_now_ms() + pause_ms;
     }
 }
 

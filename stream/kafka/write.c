@@ -44,7 +44,7 @@ static void note_delivery(rd_kafka_t *handle, const rd_kafka_message_t *message,
         *first_error = message->err;
 }
 
-static bool deliver(weir_kafka_attempt *attempt, const char *name, int32_t partition,
+static bool deliver(weir_kafka_attempt *attempt, bool is_new, const char *name, int32_t partition,
                     const weir_record *records, size_t count, weir_error *err)
 {
     rd_kafka_t *handle = attempt->kafka->appender.handle;
@@ -57,10 +57,13 @@ static bool deliver(weir_kafka_attempt *attempt, const char *name, int32_t parti
         failure = weir_kafka_produce(handle, topic, partition, &records[i], &failure);
     for (int slice_ms = 2; ok && !failure && rd_kafka_flush(handle, slice_ms);
          slice_ms = WEIR_MIN(slice_ms + 2, WEIR_KAFKA_SLICE_MS)) {
-        /* A new handle asks for its producer id on hearing metadata, or else after 500 ms. */
-        weir_kafka_refresh(handle, topic);
         weir_error_set(err, WEIR_ERROR_UNAVAILABLE, "write to topic %s: no answer", name);
-        ok = weir_kafka_again(attempt, RD_KAFKA_RESP_ERR__IN_PROGRESS, err);
+        /* A new handle asks for its producer id on hearing metadata, or else after 500 ms. Each
+         * answer is awaited: a broker serves a connection's requests in turn, so on a slow one
+         * they would pile up in front of the records. */
+        ok = weir_kafka_again(attempt, RD_KAFKA_RESP_ERR__IN_PROGRESS, err) &&
+             (!is_new ||
+              weir_kafka_describe(attempt, handle, name, partition + 1, GRACE_MS, &layout, err));
     }
     if (topic)
         rd_kafka_topic_destroy(topic);
@@ -79,12 +82,13 @@ bool weir_kafka_append(weir_cluster *cluster, const char *topic, int32_t partiti
     weir_kafka_lazy *appender = &kafka->appender;
     weir_kafka_attempt attempt = weir_kafka_attempt_start(kafka, WEIR_KAFKA_PATIENCE_MS);
     pthread_mutex_lock(&appender->mutex);
-    if (!appender->handle) {
+    bool is_new = !appender->handle;
+    if (is_new) {
         rd_kafka_conf_t *conf = weir_kafka_conf(kafka, WEIR_KAFKA_PRODUCER);
         rd_kafka_conf_set_dr_msg_cb(conf, note_delivery);
         appender->handle = weir_kafka_open(kafka, RD_KAFKA_PRODUCER, conf, err);
     }
-    bool ok = appender->handle && deliver(&attempt, topic, partition, records, count, err);
+    bool ok = appender->handle && deliver(&attempt, is_new, topic, partition, records, count, err);
     if (!ok) {
         /* It may be broken for good, and holds records that nobody waits for. */
         weir_kafka_close_producer(appender->handle);
