@@ -28,6 +28,9 @@ typedef struct {
     weir_kafka_watch *watch;
     /* For metadata, offsets and admin requests. */
     rd_kafka_t *admin;
+    /* Learnt from calls that timed out. A broker still serves those, ahead of their repeats, so a
+     * timeout that is too short makes a slow one slower. */
+    atomic_int first_timeout_ms;
     weir_kafka_lazy appender;
     weir_kafka_lazy mirror;
 } weir_kafka;

@@ -5,7 +5,8 @@
 #include "base/memory.h"
 #include "stream/kafka/client.h"
 
-enum { FIRST_TIMEOUT_MS = 100, PAUSE_MS = 10 };
+/* A call cannot be cancelled, so timeouts start short. */
+enum { LEAST_TIMEOUT_MS = 100, MOST_FIRST_TIMEOUT_MS = 1000, TIMEOUT_DECAY = 64, PAUSE_MS = 10 };
 
 typedef struct {
     rd_kafka_resp_err_t code;
@@ -82,7 +83,11 @@ bool weir_kafka_fail(const weir_kafka *kafka, weir_error *err, rd_kafka_resp_err
 
 weir_kafka_attempt weir_kafka_attempt_start(weir_kafka *kafka, int64_t patience_ms)
 {
-    return (weir_kafka_attempt){kafka, weir_now_ms() + patience_ms, FIRST_TIMEOUT_MS};
+    int timeout_ms = kafka->first_timeout_ms;
+    kafka->first_timeout_ms = timeout_ms - timeout_ms / TIMEOUT_DECAY;
+    timeout_ms = (int)WEIR_MIN(timeout_ms, patience_ms);
+    return (weir_kafka_attempt){kafka, weir_now_ms() + patience_ms,
+                                WEIR_MAX(timeout_ms, LEAST_TIMEOUT_MS)};
 }
 
 /* `err` holds the trouble so far. */
@@ -104,6 +109,9 @@ bool weir_kafka_again(weir_kafka_attempt *attempt, rd_kafka_resp_err_t code, wei
     if (code == RD_KAFKA_RESP_ERR__TIMED_OUT) {
         int64_t left_ms = WEIR_MAX(attempt->deadline_ms - weir_now_ms(), 1);
         attempt->timeout_ms = (int)WEIR_MIN(left_ms, 2 * (int64_t)attempt->timeout_ms);
+        attempt->kafka->first_timeout_ms =
+            WEIR_MIN(WEIR_MAX(2 * attempt->timeout_ms, attempt->kafka->first_timeout_ms),
+                     MOST_FIRST_TIMEOUT_MS);
     } else if (code != RD_KAFKA_RESP_ERR__IN_PROGRESS) {
         weir_cancel_sleep(attempt->kafka->base.cancel, PAUSE_MS);
     }
