@@ -1,6 +1,10 @@
 #include "container/tables.h"
 
+#include <unistd.h>
+
 #include "base/clock.h"
+
+enum { MILLISECOND_US = 1000 };
 
 bool weir_plan_shuffles_tables(const weir_plan *plan)
 {
@@ -18,6 +22,10 @@ static bool is_table_input(const weir_source *source)
 /* Asked of the cluster, since what the consumer last saw may be older than the frame that waits. */
 static bool find_ends(weir_task *task)
 {
+    /* To vouch for this very millisecond would also let pass the frames still to be written in it.
+     */
+    if (task->checkpoint->asked_ms == weir_wall_ms())
+        usleep(MILLISECOND_US);
     int64_t wall_ms = weir_wall_ms();
     task->loading_ms = WEIR_MAX(wall_ms - 1, task->checkpoint->asked_ms);
     for (size_t i = 0; i < task->source_count; i++) {
