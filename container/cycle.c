@@ -73,7 +73,6 @@ bool weir_cycle_commit(weir_cycle *cycle)
     weir_roster_commit_ends(cycle->context->roster, cycle->worker, ok && dirty);
     if (!ok)
         return weir_error_wrap(&cycle->error, "commit");
-    bool ok = true;
     for (size_t i = 0; i < cycle->task_count; i++)
         ok &= weir_task_committed(cycle->tasks[i], began_wall_ms);
     /* From the end, so that slow commits never take all the time. */
