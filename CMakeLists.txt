@@ -47,6 +47,10 @@ target_link_libraries(weir_apps PUBLIC libweir)
 
 add_executable(weir apps/main.c)
 target_link_libraries(weir PRIVATE weir_allocator weir_apps)
+if(CMAKE_INTERPROCEDURAL_OPTIMIZATION AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  # Without make, gcc cannot optimise in parallel, and warns unless told not to try.
+  target_link_options(weir PRIVATE -flto-partition=one)
+endif()
 
 if(WEIR_TESTS)
   enable_testing()
