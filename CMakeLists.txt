@@ -40,6 +40,8 @@ target_include_directories(libweir PUBLIC include PRIVATE .)
 target_compile_definitions(libweir PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(libweir PUBLIC weir_libraries)
 
+include(cmake/page.cmake)
+
 file(GLOB app_sources CONFIGURE_DEPENDS apps/*.c)
 list(FILTER app_sources EXCLUDE REGEX "/main\\.c$")
 add_library(weir_apps STATIC ${app_sources})

@@ -27,6 +27,8 @@ weir_use_library(rocksdb rocksdb/c.h)
 weir_use_library(jansson jansson.h)
 weir_use_library(utf8proc utf8proc.h)
 weir_use_library(xxhash xxhash.h)
+weir_use_library(microhttpd microhttpd.h)
+weir_use_library(curl curl/curl.h)
 # Without it, zookeeper.h hides the threaded client's calls.
 target_compile_definitions(weir_libraries INTERFACE THREADED)
 

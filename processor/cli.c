@@ -22,6 +22,12 @@ static const command commands[] = {
     {"local", "APP [FILE ...] [key=value ...]",
      "Runs an app with no server, on the lines of the files or of stdin, and prints its results.",
      weir_command_local, .least_arguments = 1},
+    {"status", "JOB [--json] [--wait [--timeout SECONDS]] [key=value ...]",
+     "Shows the job's processors, tasks and lag, and why it is not advancing.", weir_command_status,
+     .least_arguments = 1, .options = {"--json", "--wait", "--timeout="}},
+    {"get", "JOB STORE KEY [--hex] [--task N] [key=value ...]",
+     "Prints the committed value of a key in a running job's store.", weir_command_get,
+     .least_arguments = 3, .options = {"--hex", "--task="}},
 };
 
 int weir_complain(const weir_error *err)

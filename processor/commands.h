@@ -23,6 +23,8 @@ const char *weir_option(const weir_invocation *call, const char *name);
 
 int weir_command_run(const weir_invocation *call);
 int weir_command_local(const weir_invocation *call);
+int weir_command_status(const weir_invocation *call);
+int weir_command_get(const weir_invocation *call);
 
 /* Prints the error as the command's one line, and gives its exit code. */
 int weir_complain(const weir_error *err);

@@ -164,8 +164,8 @@ static int run_in_folder(local_job *job, const char *folder, const char *const *
     bool ok = make_topics(job, &err) &&
               (job->printer = weir_printer_new(job->config, job->cluster, stdout, &err));
     if (ok) {
-        job->processor = weir_processor_start(
-            &(weir_processor_options){job->config, job->cluster, &cancel, folder, &logger, NULL});
+        job->processor = weir_processor_start(&(weir_processor_options){
+            job->config, job->cluster, &cancel, folder, &logger, .serves = false});
         ok = run_job(job, files, file_count, &err);
     }
     int code = ok || err.kind == WEIR_ERROR_CANCELLED ? WEIR_EXIT_DONE : weir_complain(&err);

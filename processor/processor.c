@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "container/container.h"
 #include "coordinator/coordinator.h"
+#include "processor/admin/admin.h"
 #include "processor/home.h"
 
 enum {
@@ -22,6 +23,8 @@ struct weir_processor {
     /* Rung by the job. */
     weir_bell bell;
     weir_home *home;
+    /* NULL unless it serves. */
+    weir_admin *admin;
     weir_job *job;
     atomic_bool leading;
 
@@ -77,6 +80,18 @@ static void on_shutdown(void *processor)
     weir_processor_stop(processor);
 }
 
+static bool start_admin(weir_processor *processor, weir_error *err)
+{
+    const weir_processor_options *options = &processor->options;
+    if (!options->serves)
+        return true;
+    processor->admin = weir_admin_start(options->config, processor->home, err);
+    if (processor->admin)
+        weir_log(options->logger, WEIR_LOG_INFO, "the admin server is at http://%s/",
+                 weir_admin_address(processor->admin));
+    return processor->admin;
+}
+
 static bool open_job(weir_processor *processor, weir_error *err)
 {
     const weir_processor_options *options = &processor->options;
@@ -86,6 +101,8 @@ static bool open_job(weir_processor *processor, weir_error *err)
                                     .logger = options->logger,
                                     .cancel = options->cancel,
                                     .bell = &processor->bell};
+    if (processor->admin)
+        job_options.admin_address = weir_admin_address(processor->admin);
     weir_log_pace pace = {0};
     while (!(processor->job = weir_job_open(&job_options, err))) {
         if (err->kind != WEIR_ERROR_UNAVAILABLE)
@@ -127,6 +144,8 @@ static bool start_parts(weir_processor *processor, weir_error *err)
         return weir_error_set(err, WEIR_ERROR_CANCELLED, "stopping");
     weir_log(options.logger, WEIR_LOG_INFO, "processor %s of job %s has started, in %s",
              options.processor_id, config->name, processor->home->folder);
+    if (processor->admin)
+        weir_admin_attach(processor->admin, processor->job, container, processor->coordinator);
     weir_container_start(container,
                          &(weir_container_listener){on_report, finish, on_shutdown, processor});
     return true;
@@ -179,6 +198,7 @@ static bool run_parts(weir_processor *processor)
 
 static void free_parts(weir_processor *processor)
 {
+    weir_admin_stop(processor->admin);
     pthread_mutex_lock(&processor->mutex);
     weir_coordinator *coordinator = processor->coordinator;
     processor->coordinator = NULL;
@@ -193,6 +213,7 @@ static void free_parts(weir_processor *processor)
     pthread_mutex_unlock(&processor->mutex);
     weir_container_free(container);
     weir_job_free(processor->job);
+    weir_admin_free(processor->admin);
     weir_home_free(processor->home);
 }
 
@@ -203,7 +224,8 @@ static void *run(void *argument)
     weir_error err;
     bool stuck = false;
     processor->home = weir_home_open(options->config, options->state_dir, &err);
-    if (processor->home && open_job(processor, &err) && start_parts(processor, &err)) {
+    if (processor->home && start_admin(processor, &err) && open_job(processor, &err) &&
+        start_parts(processor, &err)) {
         stuck = !run_parts(processor);
         weir_log(options->logger, WEIR_LOG_INFO, "processor %s has stopped",
                  processor->home->processor_id);

@@ -23,6 +23,8 @@ typedef struct {
     const weir_logger *logger;
     /* The time that the app sees, if a test sets it; else NULL. */
     const _Atomic int64_t *clock_ms;
+    /* It has an admin server. */
+    bool serves;
 } weir_processor_options;
 
 weir_processor *weir_processor_start(const weir_processor_options *options);

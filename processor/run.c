@@ -84,6 +84,7 @@ int weir_command_run(const weir_invocation *call)
                                       .cluster = weir_kafka_new(&kafka, &err),
                                       .cancel = &cancel,
                                       .state_dir = config->state_dir,
+                                      .serves = true,
                                       .logger = &logger};
     int code = options.cluster ? run_processor(&options) : weir_complain(&err);
     weir_cluster_free(options.cluster);

@@ -9,7 +9,8 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/weir
 python=/usr/bin/python3
 
 build_packages=(gcc libc6-dev cmake ninja-build librdkafka-dev libzookeeper-mt-dev librocksdb-dev
-    libjansson-dev libmimalloc-dev libutf8proc-dev libxxhash-dev)
+    libjansson-dev libmimalloc-dev libutf8proc-dev libxxhash-dev libmicrohttpd-dev
+    libcurl4-openssl-dev)
 server_packages=(default-jre-headless maven python3 python3-confluent-kafka)
 
 # The first version with both a settable fetch back-off and SCRAM that works with Kafka 4.
@@ -79,6 +80,16 @@ choose_rdkafka() {
             "librdkafka=$rdkafka_conda" >&2
         touch "$rdkafka_prefix/.complete"
     ) 9>"$rdkafka_prefix.lock"
+}
+
+# Exports WEIR_PROMTOOL. Debian's package is only unpacked, as installing it would start a server.
+fetch_promtool() {
+    WEIR_PROMTOOL=$(command -v promtool) || WEIR_PROMTOOL=$cache/prometheus/usr/bin/promtool
+    export WEIR_PROMTOOL
+    [[ ! -x $WEIR_PROMTOOL ]] || return 0
+    say "unpacking Debian's prometheus package in $cache/prometheus"
+    mkdir -p "$cache/prometheus"
+    (cd "$cache/prometheus" && apt-get -qq download prometheus && dpkg -x prometheus_*.deb .)
 }
 
 # configure FOLDER [CMAKE_OPTION...]

@@ -34,9 +34,10 @@ done
 $all || options+=(-LE slow)
 
 packages=("${build_packages[@]}" "${server_packages[@]}" libcmocka-dev python3-pytest spin bible-kjv)
-$all && packages+=(clang libclang-rt-dev)
+$all && packages+=(clang libclang-rt-dev chromium)
 need "${packages[@]}"
 choose_rdkafka
+$all && fetch_promtool
 
 declare -A folders=([release]=build)
 

@@ -1,0 +1,34 @@
+"""A processor's admin server, as a client sees it."""
+import http.client
+import re
+from collections.abc import Mapping
+
+from harness.job import Processor
+from harness.process import PATIENCE
+
+
+class Admin:
+    def __init__(self, processor: Processor) -> None:
+        self.address = processor.wait_until(
+            lambda: re.search(r"admin server is at http://([^/]+)/", processor.log()),
+            "its admin server")[1]
+
+    def get(self, path: str, headers: Mapping[str, str] | None = None,
+            method: str = "GET") -> tuple[int, bytes]:
+        connection = http.client.HTTPConnection(self.address, timeout=PATIENCE)
+        try:
+            connection.request(method, path, headers=headers or {})
+            response = connection.getresponse()
+            return response.status, response.read()
+        finally:
+            connection.close()
+
+    def metrics(self) -> dict[str, float]:
+        """Each sample, by its name with its labels."""
+        lines = self.get("/metrics")[1].decode().splitlines()
+        return {name: float(value) for name, value in
+                (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))}
+
+    def total(self, name: str) -> float:
+        return sum(value for sample, value in self.metrics().items()
+                   if sample.partition("{")[0] == name)

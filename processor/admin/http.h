@@ -1,0 +1,31 @@
+/* A small HTTP server that cuts off requests that are too large, too slow or too many. Each
+ * connection carries one request, on a thread of its own. */
+#ifndef WEIR_PROCESSOR_ADMIN_HTTP_H
+#define WEIR_PROCESSOR_ADMIN_HTTP_H
+#include "base/bytes.h"
+#include "job/config.h"
+
+typedef struct weir_http weir_http;
+typedef struct MHD_Connection weir_request_in;
+
+typedef struct {
+    unsigned code;
+    const char *type;
+    weir_buffer body;
+} weir_response;
+
+/* Answers a GET or HEAD. The server frees the body. */
+typedef weir_response weir_http_handler(void *context, const char *path, weir_request_in *request);
+
+/* `port` becomes the one that it listens on. */
+weir_http *weir_http_start(const weir_address *address, weir_http_handler *handler, void *context,
+                           int32_t *port, weir_error *err);
+/* Waits for the handlers that run. Accepts NULL. */
+void weir_http_free(weir_http *http);
+
+/* Each is "" if the request lacks it. */
+const char *weir_http_parameter(weir_request_in *request, const char *name);
+const char *weir_http_header(weir_request_in *request, const char *name);
+/* One line of plain text. */
+weir_response weir_http_line(unsigned code, const char *line);
+#endif

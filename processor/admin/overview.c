@@ -1,0 +1,228 @@
+/* Gathers what the coordinator topic and the processors say. */
+#include "processor/admin/overview.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "processor/admin/fetch.h"
+
+static json_t *describe_task(uint32_t number, const weir_task_facts *facts)
+{
+    json_t *task =
+        json_pack("{si sn ss s[] s[] sn sn sn sn}", "task", (int)number, "owner", "state",
+                  "stopped", "followers", "sources", "lag", "watermark_ms", "restore", "failure");
+    if (facts->claim_count)
+        weir_set_text(task, "claimant",
+                      weir_field_text(facts->claims[facts->claim_count - 1].record, "processor"));
+    if (facts->failure) {
+        static const char *const fields[] = {"cause", "at", "processor", "time"};
+        json_t *failure = json_object();
+        for (size_t i = 0; i < WEIR_COUNT(fields); i++)
+            weir_copy_field(failure, facts->failure, fields[i]);
+        json_object_set_new(task, "failure", failure);
+    }
+    return task;
+}
+
+/* Fills in the tasks, and returns the presences. */
+static json_t *read_ledger(weir_ledger *ledger, json_t *tasks)
+{
+    json_t *presences = json_array();
+    if (!ledger)
+        return presences;
+    const weir_facts *facts = weir_ledger_lock(ledger);
+    for (uint32_t i = 0; i < facts->shape.task_count; i++)
+        json_array_append_new(tasks, describe_task(i, &facts->tasks[i]));
+    const char *key;
+    json_t *presence;
+    json_object_foreach (facts->presences, key, presence)
+        json_array_append_new(presences, json_deep_copy(presence));
+    weir_ledger_unlock(ledger);
+    return presences;
+}
+
+static bool is_on_this_host(const char *place)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    return gethostname(host, sizeof host) == 0 && strncmp(place, host, strlen(host)) == 0 &&
+           place[strlen(host)] == ':';
+}
+
+/* Its report; or else what is on record of it, and whether it is known to have ended. */
+static json_t *hear(const json_t *presence, const weir_fetch *fetch)
+{
+    json_t *report = fetch->code == 200 ? weir_json_parse(weir_buffer_bytes(&fetch->body)) : NULL;
+    if (weir_field_value(report, "process") &&
+        weir_field_is(report, "process", weir_field_text(presence, "process")))
+        return report;
+    json_decref(report);
+    json_t *silent = json_object();
+    weir_set_text(silent, "id", weir_field_text(presence, "processor"));
+    weir_copy_field(silent, presence, "place");
+    weir_copy_field(silent, presence, "admin");
+    weir_set_text(silent, "unreachable", fetch->code ? "another server answers" : fetch->failure);
+    json_object_set_new(silent, "ended",
+                        json_boolean((fetch->refused || fetch->code) &&
+                                     is_on_this_host(weir_field_text(presence, "place"))));
+    return silent;
+}
+
+/* By id. */
+static json_t *ask_processors(const json_t *presences, json_t *own, long timeout_ms)
+{
+    json_t *heard = json_object();
+    size_t count = 0;
+    weir_fetch *fetches = weir_alloc(json_array_size(presences), sizeof *fetches);
+    const json_t **asked =
+        (const json_t **)weir_alloc(json_array_size(presences), sizeof(json_t *));
+    for (size_t i = 0; i < json_array_size(presences); i++) {
+        asked[count] = json_array_get(presences, i);
+        fetches[count] = (weir_fetch){weir_field_text(asked[count], "admin"), .path = "/processor"};
+        count += !own || !weir_field_is(asked[count], "processor", weir_field_text(own, "id"));
+    }
+    weir_fetch_all(fetches, count, timeout_ms);
+    for (size_t i = 0; i < count; i++) {
+        json_object_set_new(heard, weir_field_text(asked[i], "processor"),
+                            hear(asked[i], &fetches[i]));
+        weir_buffer_free(&fetches[i].body);
+    }
+    if (own)
+        json_object_set_new(heard, weir_field_text(own, "id"), own);
+    free((void *)asked);
+    free(fetches);
+    return heard;
+}
+
+/* Of the members that answer, the one that knows best: the leader of the latest model. */
+static const json_t *best_informed(json_t *heard)
+{
+    const json_t *best = NULL;
+    long long best_rank = -1;
+    const char *id;
+    json_t *report;
+    json_object_foreach (heard, id, report) {
+        long long rank =
+            2 * weir_field_number(report, "model_version") + weir_field_flag(report, "leading");
+        if (weir_field_flag(report, "joined") && rank > best_rank) {
+            best = report;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+static json_t *nobody(const weir_expected_config *expected)
+{
+    json_t *missing = json_array();
+    for (size_t i = 0; i < expected->id_count; i++)
+        json_array_append_new(missing, json_string(expected->ids[i]));
+    return json_pack("{s[] so s[] sI}", "registered", "missing", missing, "unmanaged",
+                     "missing_count",
+                     (json_int_t)(expected->id_count ? expected->id_count : expected->number));
+}
+
+/* While a task moves, two processors may show it: the one that is further along owns it. */
+static int ownership(const json_t *task)
+{
+    static const char *const states[] = {"releasing", "claiming", "restoring", "running"};
+    for (int i = 0; i < (int)WEIR_COUNT(states); i++)
+        if (weir_field_is(task, "state", states[i]))
+            return i + 1;
+    return 0;
+}
+
+/* Moves the figures on its tasks to the job's list, and leaves their numbers. */
+static void merge_tasks(json_t *tasks, json_t *report)
+{
+    json_t *owned = json_array();
+    long long records = 0;
+    WEIR_EACH (held, report, "tasks") {
+        json_t *task = json_array_get(tasks, (size_t)weir_field_number(held, "task"));
+        records += weir_field_number(held, "records");
+        if (ownership(held))
+            json_array_append(owned, json_object_get(held, "task"));
+        if (weir_field_is(held, "state", "following") || weir_field_is(held, "state", "standby"))
+            json_array_append(json_object_get(task, "followers"), json_object_get(report, "id"));
+        if (ownership(held) > ownership(task)) {
+            json_object_update(task, held);
+            json_object_set(task, "owner", json_object_get(report, "id"));
+        }
+    }
+    json_object_set_new(report, "tasks", owned);
+    if (!weir_field_value(report, "unreachable"))
+        weir_set_number(report, "records", records);
+    static const char *const dropped[] = {"members", "commit_buckets", "leader", "job", "ended"};
+    for (size_t i = 0; i < WEIR_COUNT(dropped); i++)
+        json_object_del(report, dropped[i]);
+}
+
+/* A silent processor counts if it is a member; or, when no member answers, if it holds a claim. */
+static json_t *vouched_ids(json_t *overview, json_t *heard, bool has_view)
+{
+    json_t *ids = json_object();
+    const json_t *members = weir_field_value(overview, "members");
+    WEIR_EACH (id, members, "registered")
+        json_object_set(ids, json_string_value(id), json_true());
+    WEIR_EACH (id, members, "unmanaged")
+        json_object_set(ids, json_string_value(id), json_true());
+    WEIR_EACH (task, overview, "tasks") {
+        const char *id = weir_field_text(task, "claimant");
+        if (!has_view && *id && !weir_field_flag(json_object_get(heard, id), "ended"))
+            json_object_set(ids, id, json_true());
+    }
+    return ids;
+}
+
+static void list_processors(json_t *overview, json_t *heard, bool has_view)
+{
+    json_t *vouched = vouched_ids(overview, heard, has_view);
+    const char *id;
+    json_t *report;
+    json_object_foreach (vouched, id, report) {
+        if (!json_object_get(heard, id))
+            json_object_set_new(
+                heard, id, json_pack("{ss ss}", "id", id, "unreachable", "no address is known"));
+    }
+    json_t *processors = json_object_get(overview, "processors");
+    json_object_foreach (heard, id, report) {
+        if (weir_field_value(report, "unreachable") && !json_object_get(vouched, id))
+            continue;
+        merge_tasks(json_object_get(overview, "tasks"), report);
+        size_t at = json_array_size(processors);
+        while (at && strcmp(weir_field_text(json_array_get(processors, at - 1), "id"), id) > 0)
+            at--;
+        json_array_insert(processors, at, report);
+    }
+    WEIR_EACH (task, overview, "tasks") {
+        const char *claimant = weir_field_text(task, "claimant");
+        if (!weir_field_value(task, "owner") && json_object_get(vouched, claimant) &&
+            weir_field_value(json_object_get(heard, claimant), "unreachable")) {
+            weir_set_text(task, "owner", claimant);
+            weir_set_text(task, "state", "unknown");
+        } else if (!weir_field_value(task, "owner") && json_array_size(processors)) {
+            weir_set_text(task, "state", "waiting");
+        }
+    }
+    json_decref(vouched);
+}
+
+json_t *weir_overview_gather(const weir_config *config, weir_ledger *ledger, json_t *own,
+                             long timeout_ms)
+{
+    json_t *overview = weir_allocated(json_pack(
+        "{ss sn s[] sb sI s[] s[]}", "job", config->name, "state", "reasons", "lone",
+        !config->zk.connect, "time_ms", (json_int_t)weir_wall_ms(), "processors", "tasks"));
+    json_t *presences = read_ledger(ledger, json_object_get(overview, "tasks"));
+    json_t *heard = ask_processors(presences, own, timeout_ms);
+    const json_t *view = best_informed(heard);
+    static const char *const fields[] = {"leader", "model_version", "barrier_pending", "members"};
+    for (size_t i = 0; i < WEIR_COUNT(fields); i++)
+        weir_copy_field(overview, view, fields[i]);
+    if (!view)
+        json_object_set_new(overview, "members", nobody(&config->expected));
+    list_processors(overview, heard, view);
+    json_decref(heard);
+    json_decref(presences);
+    return overview;
+}

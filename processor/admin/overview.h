@@ -1,0 +1,16 @@
+/* The whole job in one JSON object, put together from the coordinator topic and the processors' own
+ * reports. docs/commands.md gives its fields. Threads: any. */
+#ifndef WEIR_PROCESSOR_ADMIN_OVERVIEW_H
+#define WEIR_PROCESSOR_ADMIN_OVERVIEW_H
+#include "job/ledger.h"
+#include "processor/admin/fields.h"
+
+/* `ledger` is NULL if the job has never run. `own` is the calling processor's report, which is
+ * taken over, or NULL. The others get `timeout_ms` to answer. */
+json_t *weir_overview_gather(const weir_config *config, weir_ledger *ledger, json_t *own,
+                             long timeout_ms);
+/* Adds up the lag, and works out the job's state and the reasons that it is held up. No I/O. */
+void weir_overview_conclude(json_t *overview);
+void weir_overview_add_reason(json_t *overview, const char *kind, const char *format, ...)
+    WEIR_PRINTF(3, 4);
+#endif

@@ -1,0 +1,166 @@
+/* Says why a job is not advancing. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "processor/admin/overview.h"
+
+enum { REASON_SIZE = 2048, REASON_LIMIT = 50, SLOW_MS = 5000 };
+
+void weir_overview_add_reason(json_t *overview, const char *kind, const char *format, ...)
+{
+    char text[REASON_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    json_t *reasons = json_object_get(overview, "reasons");
+    if (json_array_size(reasons) < REASON_LIMIT)
+        json_array_append_new(reasons,
+                              json_pack("{ss so}", "kind", kind, "text", weir_json_text(text)));
+}
+
+/* Null unless every part's lag is known. */
+static void add_up_lag(json_t *whole, const char *parts)
+{
+    long long lag = 0;
+    bool known = json_array_size(json_object_get(whole, parts)) > 0;
+    WEIR_EACH (part, whole, parts) {
+        known &= weir_field_value(part, "lag") != NULL;
+        lag += weir_field_number(part, "lag");
+    }
+    json_object_set_new(whole, "lag", known ? json_integer(lag) : json_null());
+}
+
+/* The owner erases the record too, but may have stopped before it could. */
+static bool failure_is_past(const json_t *task)
+{
+    const json_t *at = weir_field_value(weir_field_value(task, "failure"), "at");
+    WEIR_EACH (source, task, "sources")
+        if (at && weir_field_is(source, "topic", weir_field_text(at, "topic")) &&
+            weir_field_number(source, "partition") == weir_field_number(at, "partition"))
+            return weir_field_number(source, "offset") > weir_field_number(at, "offset");
+    return false;
+}
+
+/* Returns whether it has one. */
+static bool explain_failure(json_t *overview, json_t *task)
+{
+    if (failure_is_past(task))
+        json_object_set_new(task, "failure", json_null());
+    const json_t *failure = weir_field_value(task, "failure");
+    const json_t *at = weir_field_value(failure, "at");
+    long long number = weir_field_number(task, "task");
+    if (at)
+        weir_overview_add_reason(
+            overview, "failure", "task %lld failed at topic %s, partition %lld, offset %lld: %s",
+            number, weir_field_text(at, "topic"), weir_field_number(at, "partition"),
+            weir_field_number(at, "offset"), weir_field_text(failure, "cause"));
+    else if (failure)
+        weir_overview_add_reason(overview, "failure", "task %lld failed: %s", number,
+                                 weir_field_text(failure, "cause"));
+    return failure;
+}
+
+static void explain_task(json_t *overview, const json_t *task)
+{
+    long long number = weir_field_number(task, "task");
+    const char *owner = weir_field_text(task, "owner");
+    const json_t *restore = weir_field_value(task, "restore");
+    long long silent_ms = weir_field_number(task, "silent_ms");
+    if (weir_field_value(task, "trouble"))
+        weir_overview_add_reason(overview, "trouble", "task %lld on %s is held up: %s", number,
+                                 owner, weir_field_text(task, "trouble"));
+    else if (restore)
+        weir_overview_add_reason(
+            overview, "restore",
+            "task %lld is being restored on %s: %lld of %lld changelog offsets", number, owner,
+            weir_field_number(restore, "position"), weir_field_number(restore, "target"));
+    else if (weir_field_is(task, "state", "claiming"))
+        weir_overview_add_reason(overview, "claim", "task %lld is being claimed by %s", number,
+                                 owner);
+    else if (silent_ms > SLOW_MS || weir_field_flag(task, "stuck"))
+        weir_overview_add_reason(
+            overview, "stuck", "the worker of task %lld on %s has waited %lld s for %s", number,
+            owner, silent_ms / 1000,
+            weir_field_flag(task, "committing") ? "Kafka to commit" : "a call to return");
+    else if (weir_field_flag(task, "loading_tables"))
+        weir_overview_add_reason(overview, "tables",
+                                 "task %lld reads no other input until its tables are loaded",
+                                 number);
+    WEIR_EACH (source, task, "sources")
+        if (weir_field_flag(source, "holds_time_back"))
+            weir_overview_add_reason(
+                overview, "watermark",
+                "partition %lld of topic %s is silent and holds event time back, so no window "
+                "closes; write to it, or set task.watermark.idle.timeout.ms",
+                weir_field_number(source, "partition"), weir_field_text(source, "topic"));
+}
+
+static void explain_processor(json_t *overview, const json_t *processor)
+{
+    const char *id = weir_field_text(processor, "id");
+    if (weir_field_value(processor, "unreachable"))
+        weir_overview_add_reason(
+            overview, "unreachable",
+            "processor %s does not answer at %s (%s): it has died or is frozen, or its "
+            "admin.listen and admin.advertise cannot be reached from here",
+            id, weir_field_text(processor, "admin"), weir_field_text(processor, "unreachable"));
+    else if (!weir_field_flag(processor, "joined"))
+        weir_overview_add_reason(overview, "zookeeper",
+                                 "processor %s is not registered: ZooKeeper is out of its reach, "
+                                 "or it is joining or leaving",
+                                 id);
+    if (weir_field_value(processor, "outage"))
+        weir_overview_add_reason(overview, "kafka", "processor %s cannot reach Kafka: %s", id,
+                                 weir_field_text(processor, "outage"));
+}
+
+static void explain_members(json_t *overview, size_t waiting)
+{
+    const json_t *members = weir_field_value(overview, "members");
+    WEIR_EACH (id, members, "missing")
+        weir_overview_add_reason(overview, "missing", "expected processor %s is missing",
+                                 json_string_value(id));
+    if (weir_field_number(members, "missing_count") &&
+        !json_array_size(weir_field_value(members, "missing")))
+        weir_overview_add_reason(overview, "missing", "expected processors missing: %lld",
+                                 weir_field_number(members, "missing_count"));
+    if (weir_field_flag(overview, "barrier_pending"))
+        weir_overview_add_reason(overview, "rebalance",
+                                 "a new job model waits for members to give up tasks");
+    else if (waiting)
+        weir_overview_add_reason(overview, "rebalance", "tasks waiting for an owner: %zu", waiting);
+}
+
+void weir_overview_conclude(json_t *overview)
+{
+    size_t running = 0;
+    size_t waiting = 0;
+    size_t answering = 0;
+    bool failed = false;
+    WEIR_EACH (task, overview, "tasks") {
+        add_up_lag(task, "sources");
+        failed |= explain_failure(overview, task);
+        running += weir_field_is(task, "state", "running");
+        waiting += weir_field_is(task, "state", "waiting");
+    }
+    add_up_lag(overview, "tasks");
+    WEIR_EACH (processor, overview, "processors") {
+        explain_processor(overview, processor);
+        answering += !weir_field_value(processor, "unreachable");
+    }
+    size_t task_count = json_array_size(json_object_get(overview, "tasks"));
+    const char *state = running == task_count ? "running" : "starting";
+    if (!json_array_size(json_object_get(overview, "processors"))) {
+        state = !task_count ? "new" : failed ? "failed" : "stopped";
+        weir_overview_add_reason(overview, "stopped", "%s; start a processor with `weir run`",
+                                 task_count ? "no processor runs" : "the job has never run");
+    } else if (!answering) {
+        state = "unreachable";
+    } else {
+        explain_members(overview, waiting);
+    }
+    WEIR_EACH (task, overview, "tasks")
+        explain_task(overview, task);
+    weir_set_text(overview, "state", state);
+}
