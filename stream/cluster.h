@@ -78,7 +78,7 @@ bool weir_cluster_fence(weir_cluster *cluster, const char *transactional_id, wei
 /* Commits offsets to the job's consumer group, for lag tools. */
 bool weir_cluster_mirror(weir_cluster *cluster, const weir_position *positions, size_t count,
                          weir_error *err);
-/* Deletes the records before each position. */
+/* Deletes the records before each position, on its leader; other replicas follow. */
 bool weir_cluster_purge(weir_cluster *cluster, const weir_position *positions, size_t count,
                         weir_error *err);
 

@@ -204,8 +204,9 @@ static bool check_purged(const request *self, weir_error *err)
 {
     const rd_kafka_topic_partition_list_t *list =
         rd_kafka_DeleteRecords_result_offsets(rd_kafka_event_DeleteRecords_result(self->answer));
+    /* A partition "times out" when its leader has deleted, and its followers have yet to. */
     for (int i = 0; i < list->cnt; i++)
-        if (list->elems[i].err)
+        if (list->elems[i].err && list->elems[i].err != RD_KAFKA_RESP_ERR_REQUEST_TIMED_OUT)
             return weir_kafka_fail(self->attempt.kafka, err, list->elems[i].err, NULL,
                                    "partition %" PRId32 " of topic %s", list->elems[i].partition,
                                    list->elems[i].topic);
@@ -224,6 +225,10 @@ bool weir_kafka_purge(weir_cluster *cluster, const weir_position *positions, siz
             return false;
     }
     request self = begin_request(kafka);
+    /* A broker answers a connection's requests in turn. Waiting for its followers would hold up
+     * take-overs and table joins, which ask for offsets there, for a second or more. */
+    char reason[WEIR_KAFKA_TEXT_SIZE];
+    rd_kafka_AdminOptions_set_operation_timeout(self.options, 0, reason, sizeof reason);
     rd_kafka_topic_partition_list_t *list = weir_kafka_list(positions, count);
     rd_kafka_DeleteRecords_t *deletion = rd_kafka_DeleteRecords_new(list);
     rd_kafka_DeleteRecords(kafka->admin, &deletion, 1, self.options, self.queue);
