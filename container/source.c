@@ -2,8 +2,11 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "container/task.h"
 #include "job/remedy.h"
+
+enum { ASK_PAUSE_MS = 1000 };
 
 static bool start_feed(weir_source *source, int64_t offset, weir_error *err)
 {
@@ -35,6 +38,33 @@ void weir_source_stop(weir_source *source)
     stop_feed(source);
     weir_backlog_clear(&source->backlog);
     source->resume_offset = -1;
+}
+
+/* Silence leaves nothing in doubt, and restarting the worker's tasks over it would only give a slow
+ * broker more to do. The pause is for all of them, lest each wait in turn. */
+bool weir_source_ask_end(weir_source *source, int64_t *high, weir_error *err)
+{
+    const weir_task *task = source->task;
+    weir_shared *shared = task->shared;
+    *high = -1;
+    if (weir_now_ms() < shared->ask_ms)
+        return true;
+    weir_bounds bounds;
+    weir_error trouble;
+    if (weir_cluster_bounds(task->context->cluster, source->mark->topic, source->mark->partition,
+                            &bounds, &trouble)) {
+        *high = bounds.high;
+        return true;
+    }
+    if (trouble.kind != WEIR_ERROR_UNAVAILABLE) {
+        *err = trouble;
+        return false;
+    }
+    shared->ask_ms = weir_now_ms() + ASK_PAUSE_MS;
+    if (weir_log_due(&shared->ask_pace))
+        weir_log(task->context->logger, WEIR_LOG_WARN, "task %u: %s; trying again",
+                 task->slot->task, trouble.message);
+    return true;
 }
 
 /* Between the last record read and the next offset, there were only markers. An absent record

@@ -59,6 +59,9 @@ static inline bool weir_source_is_input(const weir_source *source)
 bool weir_source_start(weir_source *source, weir_consumer *consumer, weir_error *err);
 /* Drops the backlog too. */
 void weir_source_stop(weir_source *source);
+/* Asks the cluster for the partition's high watermark. It is -1 if Kafka is slow or away: ask again
+ * at a later turn. */
+bool weir_source_ask_end(weir_source *source, int64_t *high, weir_error *err);
 
 /* Adds the batch to the backlog, without what was read before: WEIR_ERROR_GAP if that is not what
  * it was then. Call weir_source_keep before the batch ends. */

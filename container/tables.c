@@ -19,7 +19,8 @@ static bool is_table_input(const weir_source *source)
     return source->table && weir_source_is_input(source);
 }
 
-/* Asked of the cluster, since what the consumer last saw may be older than the frame that waits. */
+/* Asked of the cluster, since what the consumer last saw may be older than the frame that waits.
+ * Loading begins only if all are known. */
 static bool find_ends(weir_task *task)
 {
     /* To vouch for this very millisecond would also let pass the frames still to be written in it.
@@ -27,17 +28,16 @@ static bool find_ends(weir_task *task)
     if (task->checkpoint->asked_ms == weir_wall_ms())
         usleep(MILLISECOND_US);
     int64_t wall_ms = weir_wall_ms();
-    task->loading_ms = WEIR_MAX(wall_ms - 1, task->checkpoint->asked_ms);
     for (size_t i = 0; i < task->source_count; i++) {
         weir_source *source = &task->sources[i];
-        weir_bounds bounds;
         if (!is_table_input(source))
             continue;
-        if (!weir_cluster_bounds(task->context->cluster, source->mark->topic,
-                                 source->mark->partition, &bounds, &task->error))
+        if (!weir_source_ask_end(source, &source->load_offset, &task->error))
             return weir_task_note_failure(task);
-        source->load_offset = bounds.high;
+        if (source->load_offset < 0)
+            return true;
     }
+    task->loading_ms = WEIR_MAX(wall_ms - 1, task->checkpoint->asked_ms);
     return true;
 }
 

@@ -16,6 +16,9 @@ typedef struct {
     int64_t commit_ms;
     /* When the tasks next get a turn though no record came. */
     int64_t visit_ms;
+    /* Kafka gave no answer, and is not asked for a partition's end before this. */
+    int64_t ask_ms;
+    weir_log_pace ask_pace;
     /* For each source. */
     size_t backlog_bytes;
 } weir_shared;

@@ -161,14 +161,13 @@ bool weir_watermark_check_silence(weir_task *task)
         if (!timeout_ms || task->clock_ms - source->heard_ms < timeout_ms)
             continue;
         /* What the consumer last saw may be old, as after a freeze or in an outage. */
-        weir_bounds bounds;
-        if (!weir_cluster_bounds(task->context->cluster, source->mark->topic,
-                                 source->mark->partition, &bounds, &task->error))
+        int64_t high = -1;
+        if (!weir_source_ask_end(source, &high, &task->error))
             return weir_task_note_failure(task);
-        if (bounds.high <= source->mark->next_offset)
-            source->silent_until_ms = task->clock_ms;
-        else
+        if (high > source->mark->next_offset)
             source->heard_ms = task->clock_ms;
+        else if (high >= 0)
+            source->silent_until_ms = task->clock_ms;
     }
     return true;
 }

@@ -16,6 +16,8 @@ from harness.process import PATIENCE, Port
 T = TypeVar("T")
 
 PRODUCE = 0
+LIST_OFFSETS = 2
+DELETE_RECORDS = 21
 END_TXN = 26
 _REQUEST_HEADER = struct.Struct(">ihhih")
 

@@ -9,7 +9,8 @@ from harness.audit import CopyAudit, CountAudit, WordCountAudit
 from harness.client import Client
 from harness.job import WEIR, Job
 from harness.process import DIE_WITH_PARENT, PATIENCE
-from harness.servers import shared_servers
+from harness.proxy import Proxy
+from harness.servers import Kafka, shared_servers
 from harness.traffic import Traffic, keyed_records, numbered_records, text_records
 from harness.words import book
 
@@ -63,6 +64,22 @@ def new_job(servers, client, tmp_path, cleanup):
         client.create_topic(job.input, partitions)
         client.create_topic(job.output, partitions)
         return cleanup.enter_context(job)
+    return make
+
+
+@pytest.fixture
+def proxied_job(tmp_path, cleanup):
+    """Makes a lone job of one task on a Kafka of its own. The proxy knows it by the app's name."""
+    def make(app, brokers=1, settings=None):
+        proxy = cleanup.enter_context(Proxy())
+        kafka = Kafka(tmp_path / "kafka", brokers)
+        address = ",".join(kafka.put_behind(proxy))
+        client = Client(cleanup.enter_context(kafka).address)
+        job = cleanup.enter_context(Job(tmp_path, app, app, address, settings={
+            "systems.kafka.producer.client.id": app, **(settings or {})}))
+        client.create_topic(job.input)
+        client.create_topic(job.output)
+        return job, proxy, client
     return make
 
 

@@ -2,11 +2,8 @@
 import threading
 
 from harness.audit import CopyAudit
-from harness.client import Client
-from harness.job import Job
 from harness.process import wait_for
-from harness.proxy import PRODUCE, FirstCommit, Impairment, Proxy
-from harness.servers import Kafka
+from harness.proxy import PRODUCE, FirstCommit, Impairment
 from harness.traffic import Traffic, numbered_records
 
 INVALID_PRODUCER_EPOCH, PRODUCER_FENCED = 47, 90
@@ -27,21 +24,14 @@ class StrandedOutput:
         return self.commit(request)
 
 
-def test_commit_delivered_after_its_retry(tmp_path, cleanup):
-    proxy = cleanup.enter_context(Proxy())
-    kafka = Kafka(tmp_path / "kafka")
-    [address] = kafka.put_behind(proxy)
-    client = Client(cleanup.enter_context(kafka).address)
-    job = cleanup.enter_context(Job(tmp_path, "late", "copy", address,
-                                    settings={"job.container.thread.pool.size": 1}))
-    client.create_topic(job.input)
-    client.create_topic(job.output)
+def test_commit_delivered_after_its_retry(proxied_job, cleanup):
+    job, proxy, client = proxied_job("copy")
     traffic = cleanup.enter_context(Traffic(client, job, CopyAudit(), numbered_records(1)))
-    victim = job.start(settings={"systems.kafka.producer.client.id": "victim"})
+    victim = job.start()
     traffic.wait_for_output()
 
     trap = StrandedOutput(job)
-    proxy.impair("victim", Impairment(intercept=trap, reset_on_intercept=True))
+    proxy.impair("copy", Impairment(intercept=trap, reset_on_intercept=True))
     victim.wait_until(trap.next_checkpoint.is_set, "the transaction after the retried commit")
     wait_for(lambda: traffic.has_open_transaction({0}, client.end_offsets(job.output)),
              "output that has no checkpoint")
