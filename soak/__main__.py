@@ -1,4 +1,4 @@
-"""./dev soak [MINUTES] [SEED]"""
+"""./dev soak [MINUTES] [SEED] [APP...]"""
 import argparse
 import math
 import random
@@ -14,6 +14,7 @@ from harness.process import HarnessError, exit_on_signals
 from soak.faults import Injector
 from soak.rig import Rig
 from soak.schedule import Fault, Kind, schedule
+from soak.workloads import WORKLOADS
 
 REPORT_EVERY = 30
 
@@ -54,10 +55,10 @@ def report(rig: Rig, injector: Injector) -> None:
     say(f"\nEXACT after {injector.done.total():,} faults: nothing lost, doubled or reordered.")
 
 
-def run(folder: Path, minutes: float, seed: int) -> None:
+def run(folder: Path, minutes: float, seed: int, apps: list[str]) -> None:
     with ExitStack() as stack:
         say(f"Seed {seed}. Starting three brokers, ZooKeeper and the jobs in {folder}.")
-        rig = Rig(stack, folder, seed)
+        rig = Rig(stack, folder, [each for each in WORKLOADS if each.app in apps], seed)
         faults = schedule(seed, minutes * 60, list(rig.seats), list(rig.brokers))
         say(f"{len(faults):,} faults are due in {minutes:g} min.")
         journal = stack.enter_context((folder / "faults.log").open("w", buffering=1))
@@ -71,27 +72,33 @@ def run(folder: Path, minutes: float, seed: int) -> None:
         report(rig, injector)
 
 
-def parse_arguments() -> tuple[float, int]:
+def parse_arguments() -> tuple[float, int, list[str]]:
     parser = argparse.ArgumentParser("./dev soak", description="See docs/soak.md.")
     parser.add_argument("minutes", metavar="MINUTES", nargs="?", type=float, default=5,
                         help="how long faults go on; 5 by default")
     parser.add_argument("seed", metavar="SEED", nargs="?", type=int,
                         default=random.randrange(1_000_000), help="random by default")
+    apps = [workload.app for workload in WORKLOADS]
+    parser.add_argument("apps", metavar="APP", nargs="*", default=apps,
+                        help=f"any of {', '.join(apps)}; all by default")
     arguments = parser.parse_args()
+    if not set(arguments.apps) <= set(apps):
+        parser.error(f"each APP must be one of {', '.join(apps)}")
     if not 0 < arguments.minutes < math.inf:
         parser.error("MINUTES must be a number above 0")
-    return arguments.minutes, arguments.seed
+    return arguments.minutes, arguments.seed, arguments.apps
 
 
 def main() -> int:
-    minutes, seed = parse_arguments()
+    minutes, seed, apps = parse_arguments()
     exit_on_signals()
     folder = Path(tempfile.mkdtemp(prefix="weir-soak-"))
     try:
-        run(folder, minutes, seed)
+        run(folder, minutes, seed, apps)
     except (AuditError, HarnessError) as error:
         say(f"{'WRONG' if isinstance(error, AuditError) else 'FAILED'}: {error}\n"
-            f"Logs and data are kept in {folder}. The same faults: ./dev soak {minutes:g} {seed}")
+            f"Logs and data are kept in {folder}.\n"
+            f"The same faults: ./dev soak {minutes:g} {seed} {' '.join(apps)}")
         return 1
     except SystemExit:
         say(f"Interrupted. All that was started is stopped; logs and data are kept in {folder}.")

@@ -4,26 +4,27 @@ from pathlib import Path
 
 from harness.client import Client
 from harness.job import Job
-from harness.process import wait_for
+from harness.process import PATIENCE, wait_for
 from harness.proxy import Proxy
 from harness.servers import Kafka, ZooKeeper
 from harness.traffic import Traffic
-from soak.workloads import TASKS, WORKLOADS, Workload
+from soak.workloads import TASKS, Workload
 
 BROKER_SETTINGS = {
     # Every broker coordinates some transactions, and ends overdue ones promptly.
     "transaction.state.log.num.partitions": 3,
     "transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000,
     "broker.session.timeout.ms": 6000, "broker.heartbeat.interval.ms": 1000,
-    "leader.imbalance.check.interval.seconds": 20,
-    "num.network.threads": 1, "num.io.threads": 2, "background.threads": 2}
+    "leader.imbalance.check.interval.seconds": 20}
 JOB_SETTINGS = {
     "job.coordinator.zk.session.timeout.ms": 4000, "job.debounce.time.ms": 200,
-    "job.container.thread.pool.size": 1, "job.container.memory.mb": 192}
+    "job.container.thread.pool.size": 1, "job.container.memory.mb": 192,
+    # Empty fetches would be most of the brokers' work.
+    "systems.kafka.consumer.fetch.wait.max.ms": 400}
 # Each host's task.commit.ms. Longer than a tick, so that a transaction is open most of the time.
-HOSTS = {"a": 400, "b": 700, "c": 1000}
-TICK = 0.3
-RECORDS_PER_TICK = 8
+HOSTS = {"a": 600, "b": 1000, "c": 1500}
+TICK = 0.5
+RECORDS_PER_TICK = 12
 
 
 class Seat:
@@ -48,30 +49,32 @@ class Seat:
 class Rig:
     """Returns with every job at work. Closing `stack` ends all that it started."""
 
-    def __init__(self, stack: ExitStack, folder: Path, seed: int) -> None:
+    def __init__(self, stack: ExitStack, folder: Path, workloads: list[Workload],
+                 seed: int) -> None:
         self.proxy = stack.enter_context(Proxy())
         kafka = Kafka(folder / "kafka", 3, settings=BROKER_SETTINGS)
         self._bootstrap = ",".join(kafka.put_behind(self.proxy))
         self.brokers = {broker.folder.name: broker for broker in stack.enter_context(kafka).brokers}
         self.zookeeper = stack.enter_context(ZooKeeper(folder / "zookeeper"))
         self._client = Client(kafka.address)
-        self.seats: dict[str, Seat] = {}
-        self.traffic = {workload.app: self._start(stack, folder, workload, seed)
-                        for workload in WORKLOADS}
-        wait_for(self._all_at_work, "output from every job")
+        jobs = {each.app: stack.enter_context(self._prepare(folder, each)) for each in workloads}
+        self.traffic = {each.app: Traffic(self._client, jobs[each.app], *each.make(seed),
+                                          RECORDS_PER_TICK, TICK) for each in workloads}
+        seats = (Seat(self, job, app, host) for app, job in jobs.items() for host in HOSTS)
+        self.seats = {seat.name: seat for seat in seats}
+        for traffic in self.traffic.values():
+            stack.enter_context(traffic)
+        wait_for(self._all_at_work, "output from every job", 3 * PATIENCE)
 
-    def _start(self, stack: ExitStack, folder: Path, workload: Workload, seed: int) -> Traffic:
+    def _prepare(self, folder: Path, workload: Workload) -> Job:
         app = workload.app
-        job = stack.enter_context(Job(folder / app, app, app, self._bootstrap,
-                                      settings=JOB_SETTINGS | workload.settings))
+        job = Job(folder / app, app, app, self._bootstrap,
+                  settings=JOB_SETTINGS | workload.settings)
         for topic in job.input, job.output, *workload.topics:
             self._client.create_topic(topic, TASKS)
         for topic, records in workload.topics.items():
             self._client.feed(topic, records)
-        seats = [Seat(self, job, app, host) for host in HOSTS]
-        self.seats |= {seat.name: seat for seat in seats}
-        return stack.enter_context(Traffic(self._client, job, *workload.make(seed),
-                                           RECORDS_PER_TICK, TICK))
+        return job
 
     def _all_at_work(self) -> bool:
         self.check()
