@@ -11,6 +11,7 @@ from pathlib import Path
 
 from harness.audit import AuditError
 from harness.process import HarnessError, exit_on_signals
+from soak.clock import FaultClock
 from soak.faults import Injector
 from soak.rig import Rig
 from soak.schedule import Fault, Kind, schedule
@@ -31,10 +32,10 @@ def report_progress(rig: Rig, injector: Injector, elapsed: float) -> None:
 
 def play(rig: Rig, injector: Injector, faults: list[Fault]) -> None:
     """Returns when the last fault is over."""
-    start, next_report, waiting = time.monotonic(), REPORT_EVERY, faults[::-1]
+    clock, next_report, waiting = FaultClock(rig), REPORT_EVERY, faults[::-1]
     while not injector.collect() or waiting:
         rig.check()
-        elapsed = time.monotonic() - start
+        elapsed = clock.read()
         while waiting and waiting[-1].at <= elapsed:
             injector.inject(waiting.pop())
         if elapsed >= next_report:
