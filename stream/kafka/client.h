@@ -5,6 +5,8 @@
 
 #include "stream/driver.h"
 #include "stream/kafka.h"
+#include "stream/kafka/java.h"
+#include "stream/kafka/token.h"
 
 enum {
     /* The length of one attempt. */
@@ -25,6 +27,11 @@ typedef struct {
 typedef struct {
     weir_cluster base;
     weir_kafka_options options;
+    /* Those of the options, in librdkafka's terms. */
+    weir_kafka_settings producer_settings;
+    weir_kafka_settings consumer_settings;
+    /* NULL without a token command. */
+    weir_token_source *tokens;
     weir_kafka_watch *watch;
     /* For metadata, offsets and admin requests. */
     rd_kafka_t *admin;
@@ -44,8 +51,8 @@ typedef enum {
     WEIR_KAFKA_MIRROR,
 } weir_kafka_role;
 
-/* The functions below need settings that passed this. */
-bool weir_kafka_check_settings(weir_kafka *kafka, weir_error *err);
+/* Translates and checks the options' settings, which the functions below need. */
+bool weir_kafka_take_settings(weir_kafka *kafka, weir_error *err);
 /* weir's defaults for the role, then the user's settings. */
 rd_kafka_conf_t *weir_kafka_conf(weir_kafka *kafka, weir_kafka_role role);
 /* For weir's own settings, which cannot be wrong. */
@@ -59,6 +66,25 @@ rd_kafka_t *weir_kafka_open(weir_kafka *kafka, rd_kafka_type_t type, rd_kafka_co
                             weir_error *err);
 /* Overwrites the values of secret settings, wherever they stand in librdkafka's text. */
 void weir_kafka_redact(const weir_kafka *kafka, char *text);
+
+/* ---- login.c ---- */
+
+typedef struct {
+    /* NULL if it may be an outage. Static. */
+    const char *remedy;
+    /* False if a broker that is going down could cause it too, once. */
+    bool certain;
+} weir_kafka_refusal;
+
+/* Checks the security settings against each other, and readies the token command. */
+bool weir_kafka_prepare_login(weir_kafka *kafka, weir_error *err);
+/* librdkafka's callback for OAUTHBEARER. */
+void weir_kafka_give_token(rd_kafka_t *handle, const char *settings, void *watch);
+/* What librdkafka's account of a failed connection amounts to. */
+weir_kafka_refusal weir_kafka_refusal_in(const char *text);
+/* Sets WEIR_ERROR_FATAL. */
+bool weir_kafka_refuse_login(const weir_kafka *kafka, const char *cause, const char *remedy,
+                             weir_error *err);
 
 /* ---- errors.c ---- */
 
@@ -97,8 +123,13 @@ void weir_kafka_suspect(weir_kafka_watch *watch, const char *reason);
 /* Grows when a handle that is being served says that a topic is gone or forbidden. librdkafka tells
  * that to the handle's error callback alone, and names the topic only in its text. */
 unsigned weir_kafka_topic_alarms(weir_kafka_watch *watch);
-/* False, with WEIR_ERROR_FATAL, if Kafka refuses the credentials and has never taken them. */
+/* False, with WEIR_ERROR_FATAL, if the login fails for a cause other than an outage, and has never
+ * succeeded. */
 bool weir_kafka_check_login(weir_kafka_watch *watch, weir_error *err);
+/* Adds the last trouble with a connection, if there is one, to the message. */
+void weir_kafka_add_reason(weir_kafka_watch *watch, weir_error *err);
+void weir_kafka_note_token_failure(weir_kafka_watch *watch, const weir_error *failure);
+weir_kafka *weir_kafka_watched(const weir_kafka_watch *watch);
 
 /* ---- metadata.c ---- */
 

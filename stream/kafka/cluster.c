@@ -12,6 +12,9 @@ static void free_cluster(weir_cluster *cluster)
     if (kafka->admin)
         rd_kafka_destroy(kafka->admin);
     weir_kafka_watch_free(kafka->watch);
+    weir_token_source_free(kafka->tokens);
+    weir_kafka_settings_free(&kafka->producer_settings);
+    weir_kafka_settings_free(&kafka->consumer_settings);
     pthread_mutex_destroy(&kafka->appender.mutex);
     pthread_mutex_destroy(&kafka->mirror.mutex);
     free(kafka);
@@ -43,7 +46,7 @@ weir_cluster *weir_kafka_new(const weir_kafka_options *options, weir_error *err)
     kafka->watch = weir_kafka_watch_new(kafka);
     pthread_mutex_init(&kafka->appender.mutex, NULL);
     pthread_mutex_init(&kafka->mirror.mutex, NULL);
-    if (weir_kafka_check_settings(kafka, err))
+    if (weir_kafka_take_settings(kafka, err))
         kafka->admin = weir_kafka_open(kafka, RD_KAFKA_PRODUCER,
                                        weir_kafka_conf(kafka, WEIR_KAFKA_ADMIN), err);
     if (!kafka->admin) {

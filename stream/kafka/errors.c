@@ -14,7 +14,7 @@ typedef struct {
     const char *remedy;
 } meaning;
 
-#define GRANT "; grant the right to this Kafka user"
+#define GRANT "; grant this Kafka user the rights that `weir check` lists"
 #define ENLARGE                                                                                   \
     "; raise the topic's max.message.bytes, or lower the producer's batch.size if no one record " \
     "is that large"
@@ -98,6 +98,7 @@ static bool may_go_on(weir_kafka_attempt *attempt, weir_error *err)
         return false;
     if (weir_now_ms() < attempt->deadline_ms)
         return true;
+    weir_kafka_add_reason(kafka->watch, err);
     weir_kafka_suspect(kafka->watch, NULL);
     return weir_error_wrap(err, "Kafka at %s", weir_kafka_address(kafka));
 }

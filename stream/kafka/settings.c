@@ -43,8 +43,8 @@ static const char *const connection_names[] = {
     "reconnect.", "connections.", "plugin.",      "debug",
     NULL};
 
-static const char *const secret_name_parts[] = {"password", "passphrase", "secret", "key.pem",
-                                                ".config",  "extensions", NULL};
+static const char *const secret_name_parts[] = {
+    "password", "passphrase", "secret", "key.pem", ".config", "extensions", "token.command", NULL};
 
 static const weir_setting common_defaults[] = {
     /* A producer would bring a deleted changelog back, empty and uncompacted. */
@@ -67,6 +67,8 @@ static const weir_setting common_defaults[] = {
 static const weir_setting admin_defaults[] = {
     /* Otherwise "the end" of a partition is its last stable offset. */
     {"isolation.level", "read_uncommitted"},
+    /* A listener of another protocol only hangs up. */
+    {"log.connection.close", "true"},
     {"socket.timeout.ms", "10000"},
     {NULL, NULL},
 };
@@ -127,7 +129,7 @@ static bool is_secret(const char *name)
     const char *const *part = secret_name_parts;
     while (*part && !strstr(name, *part))
         part++;
-    return *part != NULL;
+    return *part != NULL && strcmp(name, WEIR_TOKEN_TIMEOUT) != 0;
 }
 
 typedef struct {
@@ -137,10 +139,9 @@ typedef struct {
 
 static setting_list user_settings(const weir_kafka *kafka, weir_kafka_role role)
 {
-    const weir_kafka_options *options = &kafka->options;
-    if (role == WEIR_KAFKA_CONSUMER)
-        return (setting_list){options->consumer_settings, options->consumer_setting_count};
-    return (setting_list){options->producer_settings, options->producer_setting_count};
+    const weir_kafka_settings *settings =
+        role == WEIR_KAFKA_CONSUMER ? &kafka->consumer_settings : &kafka->producer_settings;
+    return (setting_list){settings->items, settings->count};
 }
 
 const char *weir_kafka_setting(const weir_kafka *kafka, weir_kafka_role role, const char *name)
@@ -197,7 +198,8 @@ static void set_defaults(rd_kafka_conf_t *conf, const weir_setting *settings)
 static void set_users(rd_kafka_conf_t *conf, setting_list list, bool all)
 {
     for (size_t i = 0; i < list.count; i++)
-        if (all || is_for_connections(list.begin[i].name))
+        if ((all || is_for_connections(list.begin[i].name)) &&
+            !weir_token_is_setting(list.begin[i].name))
             weir_kafka_set(conf, list.begin[i].name, list.begin[i].value);
 }
 
@@ -210,6 +212,10 @@ rd_kafka_conf_t *weir_kafka_conf(weir_kafka *kafka, weir_kafka_role role)
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     weir_kafka_watch_attach(kafka->watch, conf);
     weir_kafka_set(conf, "client.id", kafka->options.job_name);
+    if (kafka->tokens) {
+        rd_kafka_conf_set_oauthbearer_token_refresh_cb(conf, weir_kafka_give_token);
+        rd_kafka_conf_enable_sasl_queue(conf, 1);
+    }
     set_defaults(conf, common_defaults);
     set_defaults(conf, defaults[role]);
     /* Older versions have neither the setting nor the backoff. */
@@ -220,8 +226,8 @@ rd_kafka_conf_t *weir_kafka_conf(weir_kafka *kafka, weir_kafka_role role)
     return conf;
 }
 
-rd_kafka_t *weir_kafka_open(weir_kafka *kafka, rd_kafka_type_t type, rd_kafka_conf_t *conf,
-                            weir_error *err)
+static rd_kafka_t *new_handle(weir_kafka *kafka, rd_kafka_type_t type, rd_kafka_conf_t *conf,
+                              weir_error *err)
 {
     char reason[WEIR_KAFKA_TEXT_SIZE];
     rd_kafka_t *handle = rd_kafka_new(type, conf, reason, sizeof reason);
@@ -235,13 +241,31 @@ rd_kafka_t *weir_kafka_open(weir_kafka *kafka, rd_kafka_type_t type, rd_kafka_co
     return NULL;
 }
 
+rd_kafka_t *weir_kafka_open(weir_kafka *kafka, rd_kafka_type_t type, rd_kafka_conf_t *conf,
+                            weir_error *err)
+{
+    rd_kafka_t *handle = new_handle(kafka, type, conf, err);
+    /* Not every handle is polled, least of all before it has logged in. */
+    rd_kafka_error_t *error =
+        handle && kafka->tokens ? rd_kafka_sasl_background_callbacks_enable(handle) : NULL;
+    if (!error)
+        return handle;
+    weir_error_set(err, WEIR_ERROR_FAILED, "make a Kafka client: %s", rd_kafka_error_string(error));
+    rd_kafka_error_destroy(error);
+    rd_kafka_destroy(handle);
+    return NULL;
+}
+
 static bool check_setting(rd_kafka_conf_t *conf, weir_setting setting, weir_error *err)
 {
     /* librdkafka takes a topic's settings with this prefix too. */
     static const char prefix[] = "topic.";
+    static const char oidc[] = "sasl.oauthbearer.";
     const char *name = setting.name;
     if (strncmp(name, prefix, strlen(prefix)) == 0)
         name += strlen(prefix);
+    if (weir_token_is_setting(setting.name))
+        return weir_token_check_setting(setting, err);
     if (is_among(name, guarantee_names))
         return weir_error_set(err, WEIR_ERROR_USAGE,
                               "weir sets it itself, to keep results exact; remove it");
@@ -253,25 +277,51 @@ static bool check_setting(rd_kafka_conf_t *conf, weir_setting setting, weir_erro
         rd_kafka_conf_set(conf, setting.name, setting.value, reason, sizeof reason);
     if (result == RD_KAFKA_CONF_OK)
         return true;
+    if (strncmp(name, oidc, strlen(oidc)) == 0 && strstr(reason, "not supported in this build"))
+        return weir_error_set(
+            err, WEIR_ERROR_USAGE,
+            "this librdkafka %s was built without OIDC; get tokens with " WEIR_TOKEN_COMMAND
+            " instead",
+            rd_kafka_version_str());
     /* The reason may quote any part of the value. */
     const char *problem = result == RD_KAFKA_CONF_UNKNOWN ? "no such setting"
-                          : is_secret(name)               ? "it cannot be used"
-                                                          : reason;
+                          : is_secret(name) || strstr(reason, setting.value)
+                              ? "the value cannot be used"
+                              : reason;
     return weir_error_set(err, WEIR_ERROR_USAGE, "%s; see CONFIGURATION.md of librdkafka %s",
                           problem, rd_kafka_version_str());
 }
 
-static bool check_each(const weir_kafka *kafka, weir_kafka_role role, weir_error *err)
+/* Adds what `given` stands for to `settings`. */
+static bool take_setting(weir_setting given, weir_kafka_settings *settings, const char **ignored,
+                         weir_error *err)
 {
-    setting_list list = user_settings(kafka, role);
+    size_t first = settings->count;
+    *ignored = NULL;
+    bool ok = weir_kafka_from_java(given, settings, ignored, err);
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
-    size_t i = 0;
-    while (i < list.count && check_setting(conf, list.begin[i], err))
-        i++;
+    for (size_t i = first; ok && i < settings->count; i++)
+        ok = check_setting(conf, settings->items[i], err);
     rd_kafka_conf_destroy(conf);
-    return i == list.count || weir_error_wrap(err, "Kafka %s setting %s",
-                                              role == WEIR_KAFKA_CONSUMER ? "consumer" : "producer",
-                                              list.begin[i].name);
+    return ok;
+}
+
+bool weir_kafka_check_setting(weir_setting setting, const char **ignored, weir_error *err)
+{
+    weir_kafka_settings settings = {0};
+    bool ok = take_setting(setting, &settings, ignored, err);
+    weir_kafka_settings_free(&settings);
+    return ok;
+}
+
+static bool take_each(setting_list given, const char *role, weir_kafka_settings *settings,
+                      weir_error *err)
+{
+    const char *ignored;
+    for (size_t i = 0; i < given.count; i++)
+        if (!take_setting(given.begin[i], settings, &ignored, err))
+            return weir_error_wrap(err, "Kafka %s setting %s", role, given.begin[i].name);
+    return true;
 }
 
 /* Conflicts between settings show only when a handle is made. This one connects to nothing. */
@@ -280,20 +330,25 @@ static bool check_together(weir_kafka *kafka, weir_kafka_role role, rd_kafka_typ
 {
     rd_kafka_conf_t *conf = weir_kafka_conf(kafka, role);
     weir_kafka_set(conf, "bootstrap.servers", "");
-    rd_kafka_t *handle = weir_kafka_open(kafka, type, conf, err);
+    rd_kafka_t *handle = new_handle(kafka, type, conf, err);
     if (handle)
         rd_kafka_destroy(handle);
     return handle != NULL;
 }
 
-bool weir_kafka_check_settings(weir_kafka *kafka, weir_error *err)
+bool weir_kafka_take_settings(weir_kafka *kafka, weir_error *err)
 {
+    const weir_kafka_options *options = &kafka->options;
+    if (!take_each((setting_list){options->producer_settings, options->producer_setting_count},
+                   "producer", &kafka->producer_settings, err) ||
+        !take_each((setting_list){options->consumer_settings, options->consumer_setting_count},
+                   "consumer", &kafka->consumer_settings, err))
+        return false;
     const char *address = weir_kafka_address(kafka);
     if (!address || !*address)
         return weir_error_set(err, WEIR_ERROR_USAGE,
                               "Kafka producer setting bootstrap.servers is missing");
-    return check_each(kafka, WEIR_KAFKA_PRODUCER, err) &&
-           check_each(kafka, WEIR_KAFKA_CONSUMER, err) &&
+    return weir_kafka_prepare_login(kafka, err) &&
            check_together(kafka, WEIR_KAFKA_PRODUCER, RD_KAFKA_PRODUCER, err) &&
            check_together(kafka, WEIR_KAFKA_CONSUMER, RD_KAFKA_CONSUMER, err);
 }

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "stream/kafka/client.h"
 
-enum { OUTAGE_MS = 1500, PROBE_MS = 100, MOST_PROBE_MS = 1000 };
+enum { OUTAGE_MS = 1500, PROBE_MS = 100, MOST_PROBE_MS = 1000, DOUBT_MS = 3000 };
 
 struct weir_kafka_watch {
     weir_kafka *kafka;
@@ -20,6 +20,9 @@ struct weir_kafka_watch {
     /* The last trouble with a connection, and the last refused login; or empty. */
     char reason[WEIR_KAFKA_TEXT_SIZE];
     char refusal[WEIR_KAFKA_TEXT_SIZE];
+    /* What the refusal means, and from when it is believed. */
+    weir_kafka_refusal meaning;
+    int64_t believe_ms;
     bool ever_reached;
     weir_log_pace pace;
 };
@@ -27,7 +30,7 @@ struct weir_kafka_watch {
 static void keep_text(weir_kafka_watch *watch, char *kept, const char *text)
 {
     pthread_mutex_lock(&watch->mutex);
-    snprintf(kept, WEIR_KAFKA_TEXT_SIZE, "%s", text);
+    snprintf(kept, WEIR_KAFKA_TEXT_SIZE, "%.*s", WEIR_KAFKA_TEXT_SIZE - 1, text);
     weir_kafka_redact(watch->kafka, kept);
     pthread_mutex_unlock(&watch->mutex);
 }
@@ -44,15 +47,59 @@ unsigned weir_kafka_topic_alarms(weir_kafka_watch *watch)
     return watch->topic_alarms;
 }
 
+weir_kafka *weir_kafka_watched(const weir_kafka_watch *watch)
+{
+    return watch->kafka;
+}
+
 bool weir_kafka_check_login(weir_kafka_watch *watch, weir_error *err)
 {
     pthread_mutex_lock(&watch->mutex);
-    bool ok = watch->ever_reached || !*watch->refusal ||
-              weir_error_set(err, WEIR_ERROR_FATAL,
-                             "Kafka at %s refuses the login: %s; check the sasl.* settings",
-                             weir_kafka_address(watch->kafka), watch->refusal);
+    bool ok = watch->ever_reached || !watch->meaning.remedy || weir_now_ms() < watch->believe_ms ||
+              weir_kafka_refuse_login(watch->kafka, watch->refusal, watch->meaning.remedy, err);
     pthread_mutex_unlock(&watch->mutex);
     return ok;
+}
+
+void weir_kafka_add_reason(weir_kafka_watch *watch, weir_error *err)
+{
+    pthread_mutex_lock(&watch->mutex);
+    weir_error before = *err;
+    if (*watch->reason)
+        weir_error_set(err, before.kind, "%s (%s)", before.message, watch->reason);
+    pthread_mutex_unlock(&watch->mutex);
+}
+
+/* A doubtful refusal stands only if no other kind of failure follows it. Returns whether Kafka has
+ * ever been reached. */
+static bool note_failure(weir_kafka_watch *watch, const char *text, weir_kafka_refusal meaning)
+{
+    pthread_mutex_lock(&watch->mutex);
+    if (!watch->meaning.certain && meaning.remedy != watch->meaning.remedy) {
+        snprintf(watch->refusal, sizeof watch->refusal, "%.*s", WEIR_KAFKA_TEXT_SIZE - 1, text);
+        weir_kafka_redact(watch->kafka, watch->refusal);
+        watch->meaning = meaning;
+        watch->believe_ms = meaning.certain ? 0 : weir_now_ms() + DOUBT_MS;
+    }
+    bool reached = watch->ever_reached;
+    pthread_mutex_unlock(&watch->mutex);
+    return reached;
+}
+
+void weir_kafka_note_token_failure(weir_kafka_watch *watch, const weir_error *failure)
+{
+    if (failure->kind != WEIR_ERROR_UNAVAILABLE)
+        note_failure(watch, failure->message,
+                     (weir_kafka_refusal){"run it by hand to see why", true});
+    weir_kafka_suspect(watch, failure->message);
+}
+
+static void note_lost_connection(weir_kafka_watch *watch, int level, const char *text)
+{
+    bool reached = note_failure(watch, text, weir_kafka_refusal_in(text));
+    /* Brokers close connections as a matter of course. */
+    if (!reached || level == LOG_ERR || !strstr(text, "Disconnected"))
+        weir_kafka_suspect(watch, text);
 }
 
 /* These reach the caller as errors, or follow from how weir uses its handles. */
@@ -72,8 +119,9 @@ static void on_log(const rd_kafka_t *handle, int level, const char *facility, co
     weir_kafka_watch *watch = rd_kafka_opaque(handle);
     /* Debug lines come only if the user has set `debug`. */
     bool debug = level == LOG_DEBUG;
-    if (!debug && (strcmp(facility, "FAIL") == 0 || strcmp(facility, "REQTMOUT") == 0)) {
-        weir_kafka_suspect(watch, text);
+    if (!debug && (strcmp(facility, "FAIL") == 0 || strcmp(facility, "REQTMOUT") == 0 ||
+                   strcmp(facility, "OIDC") == 0)) {
+        note_lost_connection(watch, level, text);
         return;
     }
     if (!debug && (level > LOG_WARNING || is_needless(facility)))
@@ -93,10 +141,8 @@ static void on_error(rd_kafka_t *handle, int code, const char *text, void *opaqu
 {
     (void)handle;
     weir_kafka_watch *watch = opaque;
-    /* A connection that breaks during the login gets this code too. */
-    if (code == RD_KAFKA_RESP_ERR__AUTHENTICATION &&
-        !strstr(text, rd_kafka_err2str(RD_KAFKA_RESP_ERR__TRANSPORT)))
-        keep_text(watch, watch->refusal, text);
+    if (code == RD_KAFKA_RESP_ERR__AUTHENTICATION)
+        note_failure(watch, text, weir_kafka_refusal_in(text));
     else if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN)
         weir_kafka_suspect(watch, NULL);
     else if (weir_kafka_kind(code) != WEIR_ERROR_UNAVAILABLE)
