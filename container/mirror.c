@@ -21,6 +21,7 @@ typedef struct {
     size_t count;
     size_t capacity;
     weir_log_pace pace;
+    bool ever_done;
 } round_of_work;
 
 static void gather_due(void *argument, weir_committed *committed)
@@ -64,9 +65,18 @@ static void run_round(const weir_context *context, round_of_work *work)
     weir_roster_each_committed(context->roster, gather_due, work);
     bool purging = work->kind == WEIR_SOURCE_SHUFFLE;
     weir_error err;
-    if (!work->count || (purging ? weir_cluster_purge : weir_cluster_mirror)(
-                            context->cluster, work->positions, work->count, &err))
+    if (!work->count)
         return;
+    if ((purging ? weir_cluster_purge : weir_cluster_mirror)(context->cluster, work->positions,
+                                                             work->count, &err)) {
+        work->ever_done = true;
+        return;
+    }
+    /* A right that was never granted is a fault of the set-up, which a warning would let last. */
+    if (err.kind == WEIR_ERROR_FATAL && !work->ever_done) {
+        context->listener.failed(context->listener.context, &err);
+        return;
+    }
     weir_roster_each_committed(context->roster, redo_later, work);
     bool outage = err.kind == WEIR_ERROR_UNAVAILABLE || err.kind == WEIR_ERROR_CANCELLED;
     if (!outage && weir_log_due(&work->pace))
