@@ -103,17 +103,22 @@ static void serve(driver *d, weir_mailbox *mailbox)
 
 /* The library's own chroot is a mere prefix that it cannot create, so it is made part of the root.
  */
-static char *root_of(const weir_config *config)
+char *weir_zookeeper_root(const weir_config *config)
 {
     return weir_format("%s/weir/%s", strchrnul(config->zk.connect, '/'), config->name);
+}
+
+char *weir_zookeeper_hosts(const weir_config *config)
+{
+    return weir_format("%.*s", (int)strcspn(config->zk.connect, "/"), config->zk.connect);
 }
 
 static void run(weir_coordinator *coordinator, const weir_coordinator_options *options,
                 weir_mailbox *mailbox)
 {
     const weir_config *config = options->config;
-    char *hosts = weir_format("%.*s", (int)strcspn(config->zk.connect, "/"), config->zk.connect);
-    char *root = root_of(config);
+    char *hosts = weir_zookeeper_hosts(config);
+    char *root = weir_zookeeper_root(config);
     weir_core_settings settings = {
         .config = config,
         .root = root,

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "job/config_parts.h"
+#include "job/samza.h"
 
 /* What a config is made from. */
 typedef struct {
@@ -97,13 +98,17 @@ static void read_container(weir_config *config, const weir_entries *entries)
                           "or ${NAME}");
 }
 
-static weir_config *build(const config_source *source, weir_problems *problems)
+static weir_config *build(const config_source *source, weir_findings *findings)
 {
+    weir_problems *problems = &findings->problems;
     weir_properties properties = {0};
     weir_properties_parse(&properties, source->text, problems);
     for (size_t i = 0; i < source->override_count; i++)
         weir_properties_override(&properties, source->overrides[i], problems);
+    bool from_samza = weir_samza_sift(&properties, findings);
     weir_entries entries = weir_entries_make(&properties, problems);
+    if (from_samza)
+        weir_samza_tell_defaults(&entries, &findings->defaults);
 
     bool local = source->local_app != NULL;
     weir_config *config = weir_alloc(1, sizeof *config);
@@ -111,27 +116,31 @@ static weir_config *build(const config_source *source, weir_problems *problems)
     if (config->plan) {
         weir_config_read_topics(config, &entries, local);
         weir_config_read_starts(config, &entries);
+    } else if (!local) {
+        weir_config_check_topics(config, &entries);
     }
     weir_config_read_clients(config, &entries, local);
+    weir_config_check_clients(&entries, &findings->ignored);
     weir_config_read_coordination(config, &entries);
     weir_config_read_admin(config, &entries);
     read_container(config, &entries);
 
     weir_entries_free(&entries);
     weir_properties_free(&properties);
-    return config;
+    if (problems->count == 0)
+        return config;
+    weir_config_free(config);
+    return NULL;
 }
 
 static weir_config *build_or_fail(const config_source *source, weir_error *err)
 {
-    weir_problems problems = {.file = source->file};
-    weir_config *config = build(source, &problems);
-    if (problems.count == 0)
-        return config;
-    weir_error_set(err, WEIR_ERROR_USAGE, "%s", problems.messages[0]);
-    weir_problems_free(&problems);
-    weir_config_free(config);
-    return NULL;
+    weir_findings findings = weir_findings_for(source->file);
+    weir_config *config = build(source, &findings);
+    if (!config)
+        weir_error_set(err, WEIR_ERROR_USAGE, "%s", findings.problems.messages[0]);
+    weir_findings_free(&findings);
+    return config;
 }
 
 weir_config *weir_config_parse(const char *file, weir_bytes text, const char *const *overrides,
@@ -140,18 +149,41 @@ weir_config *weir_config_parse(const char *file, weir_bytes text, const char *co
     return build_or_fail(&(config_source){file, text, overrides, override_count, apps, NULL}, err);
 }
 
+static bool read_job_file(const char *path, weir_buffer *text, weir_error *err)
+{
+    weir_error cause;
+    return weir_read_file(path, WEIR_JOB_FILE_LIMIT, text, &cause) ||
+           weir_error_set(err, WEIR_ERROR_USAGE,
+                          "%s; give the path of a job file, which is text of at most 1 MiB",
+                          cause.message);
+}
+
+weir_config *weir_config_examine(const char *path, const char *const *overrides,
+                                 size_t override_count, const weir_app *const *apps,
+                                 weir_findings *findings)
+{
+    weir_buffer text = {0};
+    weir_config *config = NULL;
+    weir_error err;
+    *findings = weir_findings_for(path);
+    if (read_job_file(path, &text, &err))
+        config = build(
+            &(config_source){path, weir_buffer_bytes(&text), overrides, override_count, apps, NULL},
+            findings);
+    else
+        weir_problem(&findings->problems, WEIR_COMMAND_LINE, "%s", err.message);
+    weir_buffer_free(&text);
+    return config;
+}
+
 weir_config *weir_config_load(const char *path, const char *const *overrides, size_t override_count,
                               const weir_app *const *apps, weir_error *err)
 {
     weir_buffer text = {0};
     weir_config *config = NULL;
-    if (weir_read_file(path, WEIR_JOB_FILE_LIMIT, &text, err))
+    if (read_job_file(path, &text, err))
         config =
             weir_config_parse(path, weir_buffer_bytes(&text), overrides, override_count, apps, err);
-    else
-        weir_error_set(err, WEIR_ERROR_USAGE,
-                       "%s; give the path of a job file, which is text of at most 1 MiB",
-                       err->message);
     weir_buffer_free(&text);
     return config;
 }

@@ -3,6 +3,7 @@
 #ifndef WEIR_JOB_CONFIG_H
 #define WEIR_JOB_CONFIG_H
 #include "job/plan.h"
+#include "job/problems.h"
 #include "stream/cluster.h"
 
 typedef enum {
@@ -126,7 +127,11 @@ typedef struct {
  * WEIR_ERROR_USAGE, one line that names the place, the cause and the remedy. */
 weir_config *weir_config_load(const char *path, const char *const *overrides, size_t override_count,
                               const weir_app *const *apps, weir_error *err);
-/* The same for a file's content; `file` is only for messages. */
+/* As weir_config_load, but tells all that it finds. NULL if there are problems. */
+weir_config *weir_config_examine(const char *path, const char *const *overrides,
+                                 size_t override_count, const weir_app *const *apps,
+                                 weir_findings *findings);
+/* As weir_config_load, for a file's content; `file` is only for messages. */
 weir_config *weir_config_parse(const char *file, weir_bytes text, const char *const *overrides,
                                size_t override_count, const weir_app *const *apps, weir_error *err);
 /* For a job in memory, which needs no file and no server. Unless overridden, the job is "local",

@@ -1,5 +1,8 @@
+#include <fnmatch.h>
+
 #include "base/bytes.h"
 #include "job/config_parts.h"
+#include "stream/kafka.h"
 
 #define SERVERS "bootstrap.servers"
 
@@ -44,6 +47,36 @@ static void check_servers(const weir_entries *entries)
         weir_entry_refuse(entries, second,
                           "it differs from the producer's, but a transaction cannot span "
                           "clusters; remove it, as consumers use the producer's");
+}
+
+/* One login is tried at the start, and one user's rights are listed. */
+static void check_same_login(const weir_entries *entries, const weir_entry *entry)
+{
+    if (fnmatch("?(enable.)@(security|sasl|ssl).*", setting_name(entry), FNM_EXTMATCH) != 0)
+        return;
+    const weir_entry *other = weir_entries_find(entries, WEIR_KEY_PRODUCER, setting_name(entry));
+    if (!other || (other->value && strcmp(other->value, entry->value) != 0))
+        weir_entry_refuse(entries, entry,
+                          "consumers log in as the producers do; give it as a producer's setting "
+                          "alone");
+}
+
+void weir_config_check_clients(const weir_entries *entries, weir_problems *ignored)
+{
+    for (size_t i = 0; i < entries->count && entries->problems->count < WEIR_PROBLEM_LIMIT; i++) {
+        const weir_entry *entry = &entries->items[i];
+        if (!entry->value || !weir_key_is_for_client(entry->match.id))
+            continue;
+        weir_error err;
+        const char *why;
+        if (!weir_kafka_check_setting((weir_setting){setting_name(entry), entry->value}, &why,
+                                      &err))
+            weir_entry_refuse(entries, entry, "%s", err.message);
+        else if (why)
+            weir_problem(ignored, entry->line, "%s: %s", entry->key, why);
+        else if (entry->match.id == WEIR_KEY_CONSUMER)
+            check_same_login(entries, entry);
+    }
 }
 
 static weir_setting copy_setting(const char *name, const char *value)

@@ -7,6 +7,10 @@
 
 /* The settings of Kafka's clients, and those that are safe to record. */
 void weir_config_read_clients(weir_config *config, const weir_entries *entries, bool local);
+/* Judges each setting of Kafka's clients. */
+void weir_config_check_clients(const weir_entries *entries, weir_problems *ignored);
+/* What can be said of the job's name and topics while its app is not known. */
+void weir_config_check_topics(weir_config *config, const weir_entries *entries);
 /* The job's name, its one system, its topics and its stores. Needs the plan. */
 void weir_config_read_topics(weir_config *config, const weir_entries *entries, bool local);
 /* Where each input starts. Needs the inputs. */

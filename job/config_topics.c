@@ -254,3 +254,36 @@ void weir_config_read_topics(weir_config *config, const weir_entries *entries, b
     check_name_length(&build);
     check_clashes(&build);
 }
+
+static void check_inputs(const weir_names *build, const weir_entry *entry)
+{
+    size_t count = 0;
+    char **streams = entry->value ? weir_entry_list(build->entries, entry, &count) : NULL;
+    for (size_t i = 0; i < count; i++)
+        free(weir_names_parse(build, entry, streams[i]));
+    weir_texts_free(streams, count);
+}
+
+void weir_config_check_topics(weir_config *config, const weir_entries *entries)
+{
+    weir_names build = {.config = config, .entries = entries};
+    read_job_name(&build);
+    read_system(&build);
+    const weir_entry *inputs = weir_entries_find(entries, WEIR_KEY_INPUTS, NULL);
+    if (inputs)
+        check_inputs(&build, inputs);
+    /* A file with keys for its app was written for one, whose name is only misspelt. */
+    if (weir_entries_find(entries, WEIR_KEY_APP, NULL))
+        return;
+    if (!inputs)
+        weir_problem(entries->problems, WEIR_WHOLE_FILE,
+                     "no input is named; add task.inputs=SYSTEM.TOPIC");
+    weir_problem(entries->problems, WEIR_WHOLE_FILE,
+                 "no output is named; add app.output=SYSTEM.TOPIC, or app.NAME for each output, "
+                 "named input and setting that the app declares");
+    for (const weir_entry *entry = entries->items; entry < entries->items + entries->count; entry++)
+        if (entry->match.id == WEIR_KEY_STORE_CHANGELOG)
+            weir_entry_refuse(entries, entry,
+                              "remove the key, unless the app has this store and the topic is new: "
+                              "weir cannot go on in a changelog of Samza's");
+}

@@ -36,3 +36,15 @@ void weir_problems_free(weir_problems *problems)
     while (problems->count)
         free(problems->messages[--problems->count]);
 }
+
+weir_findings weir_findings_for(const char *file)
+{
+    return (weir_findings){{.file = file}, {.file = file}, {.file = file}};
+}
+
+void weir_findings_free(weir_findings *findings)
+{
+    weir_problems_free(&findings->problems);
+    weir_problems_free(&findings->ignored);
+    weir_problems_free(&findings->defaults);
+}

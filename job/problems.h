@@ -18,7 +18,19 @@ typedef struct {
     size_t count;
 } weir_problems;
 
+/* All that reading a job file has to tell. */
+typedef struct {
+    weir_problems problems;
+    /* Keys that are accepted and have no effect. */
+    weir_problems ignored;
+    /* For a job file of Samza's: defaults that apply, and differ from Samza's. */
+    weir_problems defaults;
+} weir_findings;
+
 /* Does nothing once the list is full. Returns false, as weir_error_set does. */
 bool weir_problem(weir_problems *problems, int line, const char *format, ...) WEIR_PRINTF(3, 4);
 void weir_problems_free(weir_problems *problems);
+
+weir_findings weir_findings_for(const char *file);
+void weir_findings_free(weir_findings *findings);
 #endif

@@ -22,6 +22,11 @@ static const topic_role checkpoint_role = {"checkpoint topic", true, "4194304"};
 static const topic_role changelog_role = {"changelog", true, "67108864"};
 static const topic_role shuffle_role = {"shuffle topic", false, "67108864"};
 
+static const topic_role *const roles[] = {[WEIR_TOPIC_COORDINATOR] = &coordinator_role,
+                                          [WEIR_TOPIC_CHECKPOINTS] = &checkpoint_role,
+                                          [WEIR_TOPIC_CHANGELOG] = &changelog_role,
+                                          [WEIR_TOPIC_SHUFFLE] = &shuffle_role};
+
 /* Gives 0 for a missing topic. A broker may hear late of a topic that was just made or grown, so a
  * count under `expected` is asked for again. */
 static bool count_partitions(const weir_job_options *job, const char *topic, int32_t expected,
@@ -83,6 +88,33 @@ bool weir_topics_count_inputs(const weir_job_options *job, const weir_shape *sha
         "message.timestamp.after.max.ms", "9223372036854775807" \
     }
 
+static size_t own_settings(const topic_role *role, weir_setting *settings)
+{
+    const weir_setting own[] = {
+        {"cleanup.policy", role->compacted ? "compact" : "delete"},
+        {"retention.ms", "-1"},
+        {"retention.bytes", "-1"},
+        {"segment.bytes", role->segment_bytes},
+        {"segment.ms", "3600000"},
+        {"message.timestamp.type", "CreateTime"},
+        ANY_TIME,
+    };
+    memcpy(settings, own, sizeof own);
+    return WEIR_COUNT(own);
+}
+
+size_t weir_topics_settings(weir_topic_kind kind, weir_setting *settings)
+{
+    if (kind == WEIR_TOPIC_OUTPUT)
+        return 0;
+    if (kind != WEIR_TOPIC_LETTERS)
+        return own_settings(roles[kind], settings);
+    /* A letter is a record that Kafka's default let in, whatever its time, plus some headers. */
+    const weir_setting letters[] = {{"max.message.bytes", "2097152"}, ANY_TIME};
+    memcpy(settings, letters, sizeof letters);
+    return WEIR_COUNT(letters);
+}
+
 /* The last setting is ANY_TIME. Kafka before 3.6 refuses it, and has no such limit to raise. */
 static bool create_for_any_time(const weir_job_options *job, weir_topic_spec spec, weir_error *err)
 {
@@ -99,11 +131,9 @@ static bool create_output(const weir_job_options *job, const char *topic, int32_
     if (!letters || strcmp(topic, letters) != 0)
         return weir_cluster_create_topic(
             job->cluster, &(weir_topic_spec){.name = topic, .partitions = partitions}, err);
-    /* A letter is a record that Kafka's default let in, whatever its time, and then some headers.
-     */
-    const weir_setting settings[] = {{"max.message.bytes", "2097152"}, ANY_TIME};
-    return create_for_any_time(
-        job, (weir_topic_spec){topic, partitions, settings, WEIR_COUNT(settings)}, err);
+    weir_setting settings[WEIR_TOPIC_SETTING_LIMIT];
+    size_t count = weir_topics_settings(WEIR_TOPIC_LETTERS, settings);
+    return create_for_any_time(job, (weir_topic_spec){topic, partitions, settings, count}, err);
 }
 
 bool weir_topics_count_output(const weir_job_options *job, const char *topic, int32_t create_with,
@@ -123,17 +153,9 @@ bool weir_topics_count_output(const weir_job_options *job, const char *topic, in
 static bool create(const weir_job_options *job, const topic_role *role, const char *topic,
                    int32_t partitions, weir_error *err)
 {
-    const weir_setting settings[] = {
-        {"cleanup.policy", role->compacted ? "compact" : "delete"},
-        {"retention.ms", "-1"},
-        {"retention.bytes", "-1"},
-        {"segment.bytes", role->segment_bytes},
-        {"segment.ms", "3600000"},
-        {"message.timestamp.type", "CreateTime"},
-        ANY_TIME,
-    };
-    return create_for_any_time(
-        job, (weir_topic_spec){topic, partitions, settings, WEIR_COUNT(settings)}, err);
+    weir_setting settings[WEIR_TOPIC_SETTING_LIMIT];
+    size_t count = own_settings(role, settings);
+    return create_for_any_time(job, (weir_topic_spec){topic, partitions, settings, count}, err);
 }
 
 static bool must_set(const topic_role *role, const char *topic, const char *fault,
@@ -185,6 +207,19 @@ static bool check_unused(const weir_job_options *job, const topic_role *role, co
                                                   : WEIR_REMEDY_AFRESH);
 }
 
+static bool check_fit(const weir_job_options *job, const topic_role *role, const char *topic,
+                      int32_t partitions, int32_t count, weir_error *err)
+{
+    /* The checkpoint topic may be made wide enough for tasks to come. */
+    if (count < partitions || (count > partitions && role != &checkpoint_role))
+        return weir_error_set(err, WEIR_ERROR_FATAL,
+                              "%s %s has %d partitions, and the job needs %d; delete the topic if "
+                              "nothing needs it, and create it with %d or let weir do so",
+                              role->name, topic, count, partitions, partitions);
+    weir_topic_policy policy;
+    return check_policy(job, role, topic, &policy, err);
+}
+
 /* For a topic that no generation names yet. */
 static bool prepare(const weir_job_options *job, const topic_role *role, const char *topic,
                     int32_t partitions, weir_error *err)
@@ -196,14 +231,7 @@ static bool prepare(const weir_job_options *job, const topic_role *role, const c
     if (!found &&
         !(create(job, role, topic, partitions, err) && count_created(job, topic, &count, err)))
         return false;
-    /* The checkpoint topic may be made wide enough for tasks to come. */
-    if (count < partitions || (count > partitions && role != &checkpoint_role))
-        return weir_error_set(err, WEIR_ERROR_FATAL,
-                              "%s %s has %d partitions, and the job needs %d; delete the topic if "
-                              "nothing needs it, and create it with %d or let weir do so",
-                              role->name, topic, count, partitions, partitions);
-    weir_topic_policy policy;
-    return check_policy(job, role, topic, &policy, err) &&
+    return check_fit(job, role, topic, partitions, count, err) &&
            (!found || check_unused(job, role, topic, count, err));
 }
 
@@ -220,6 +248,25 @@ static bool check(const weir_job_options *job, const topic_role *role, const cha
         return weir_gap(err, "%s %s was recreated: it has %d partitions, and had %u", role->name,
                         topic, count, partitions);
     return check_policy(job, role, topic, policy, err);
+}
+
+bool weir_topics_inspect(const weir_job_options *job, weir_topic_need need, int32_t *count,
+                         weir_error *err)
+{
+    weir_topic_policy policy;
+    if (!count_partitions(job, need.topic, 0, count, err))
+        return false;
+    if (need.kind == WEIR_TOPIC_OUTPUT || need.kind == WEIR_TOPIC_LETTERS)
+        return *count == 0 || weir_cluster_policy(job->cluster, need.topic, &policy, err);
+    const topic_role *role = roles[need.kind];
+    if (need.in_use)
+        return check(job, role, need.topic, (uint32_t)need.partitions, &policy, err);
+    if (*count == 0)
+        return true;
+    if (need.kind == WEIR_TOPIC_COORDINATOR || need.partitions == 0)
+        return check_policy(job, role, need.topic, &policy, err);
+    return check_fit(job, role, need.topic, need.partitions, *count, err) &&
+           check_unused(job, role, need.topic, *count, err);
 }
 
 bool weir_topics_prepare_coordinator(const weir_job_options *job, weir_error *err)

@@ -6,6 +6,34 @@
 #include "job/job.h"
 #include "job/shape.h"
 
+typedef enum {
+    WEIR_TOPIC_COORDINATOR,
+    WEIR_TOPIC_CHECKPOINTS,
+    WEIR_TOPIC_CHANGELOG,
+    WEIR_TOPIC_SHUFFLE,
+    /* The job writes to these two, but they are not its own. */
+    WEIR_TOPIC_OUTPUT,
+    WEIR_TOPIC_LETTERS,
+} weir_topic_kind;
+
+enum { WEIR_TOPIC_SETTING_LIMIT = 8 };
+
+typedef struct {
+    weir_topic_kind kind;
+    const char *topic;
+    /* 0 if it is not known. */
+    int32_t partitions;
+    /* The shape names it already. */
+    bool in_use;
+} weir_topic_need;
+
+/* Fills in the settings that weir creates such a topic with, and gives their number. */
+size_t weir_topics_settings(weir_topic_kind kind, weir_setting *settings);
+/* Judges a topic as a start would, and changes nothing. `*count` is 0 if a start would create it.
+ */
+bool weir_topics_inspect(const weir_job_options *job, weir_topic_need need, int32_t *count,
+                         weir_error *err);
+
 /* Fills in the partition count of each of the job file's inputs. */
 bool weir_topics_count_inputs(const weir_job_options *job, const weir_shape *shape, int32_t *counts,
                               weir_error *err);

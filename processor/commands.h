@@ -22,6 +22,7 @@ typedef struct {
 const char *weir_option(const weir_invocation *call, const char *name);
 
 int weir_command_run(const weir_invocation *call);
+int weir_command_check(const weir_invocation *call);
 int weir_command_local(const weir_invocation *call);
 int weir_command_status(const weir_invocation *call);
 int weir_command_get(const weir_invocation *call);

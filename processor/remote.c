@@ -10,8 +10,11 @@ weir_remote *weir_remote_new(const weir_invocation *call, size_t first_override,
 {
     weir_config *config = weir_config_load(call->arguments[0], call->arguments + first_override,
                                            call->count - first_override, call->apps, err);
-    if (!config)
-        return NULL;
+    return config ? weir_remote_of(config, err) : NULL;
+}
+
+weir_remote *weir_remote_of(weir_config *config, weir_error *err)
+{
     weir_remote *remote = weir_alloc(1, sizeof *remote);
     remote->config = config;
     remote->logger = (weir_logger){.file = stderr, .least = WEIR_LOG_ERROR, .plain = true};

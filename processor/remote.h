@@ -29,6 +29,8 @@ typedef struct {
 /* Loads the job file, which is the call's first argument. The arguments from number
  * `first_override` on are "key=value". Does not wait for a broker. */
 weir_remote *weir_remote_new(const weir_invocation *call, size_t first_override, weir_error *err);
+/* The same for a job file that is loaded. Takes `config`, also on an error. */
+weir_remote *weir_remote_of(weir_config *config, weir_error *err);
 /* Reads the coordinator topic to its end, if there is one; may be repeated. An outage is waited
  * out for some seconds, and is then WEIR_ERROR_UNAVAILABLE. */
 bool weir_remote_read(weir_remote *remote, weir_error *err);

@@ -66,6 +66,31 @@ static const char *setting(const weir_setting *settings, size_t count, const cha
     return "(none)";
 }
 
+static void test_samza_keys_and_client_settings(void **state)
+{
+    (void)state;
+    const char *const refused[][2] = {
+        {JOB "systems.hdfs.samza.factory=x.HdfsSystemFactory", "only Kafka"},
+        {JOB "job.systemstreampartition.grouper.factory=x.Other", "same partition"},
+        {JOB "job.coordinator.factory=x.PassthroughJobCoordinatorFactory", "only ZooKeeper"},
+        {JOB "streams.lines.samza.reset.offset=true", "never ignores the checkpoint"},
+        {JOB "systems.kafka.streams.lines.samza.priority=2", "no priorities"},
+        {JOB "stores.counts.rocksdb.ttl.ms=5", "stores.STORE.ttl.ms"},
+        {JOB "job.config.rewriters=regex", "only this file"},
+        {JOB "systems.kafka.producer.linger.ms=soon", "job:6: systems.kafka.producer.linger.ms:"},
+        {JOB "systems.kafka.consumer.sasl.username=other", "log in as the producers do"},
+    };
+    for (size_t i = 0; i < WEIR_COUNT(refused); i++)
+        check_refused(refused[i][0], NULL, refused[i][1]);
+    weir_config *config = parse(JOB "app.runner.class=x.Y\n"
+                                    "streams.lines.samza.reset.offset=false\n"
+                                    "stores.counts.rocksdb.compression=lz4\n"
+                                    "task.window.ms=500\n",
+                                "task.window.ms=-1");
+    assert_int_equal(config->window_ms, 0);
+    weir_config_free(config);
+}
+
 static void test_defaults(void **state)
 {
     (void)state;
@@ -203,7 +228,7 @@ static void test_errors_name_place_cause_and_remedy(void **state)
         {JOB "JOB.ID=5", "did you mean job.id?"},
         {JOB "system.kafka.producer.linger.ms=5", "mean systems.kafka.producer.linger.ms?"},
         {JOB "stores.counts.ttl=5", "did you mean stores.counts.ttl.ms?"},
-        {JOB "yarn.package.path=x", "job:6: unknown key yarn.package.path; remove it"},
+        {JOB "num.partitions=2", "job:6: unknown key num.partitions; remove it"},
         {JOB "[section]", "job:6: unknown key"},
         {NAME APP INPUTS SERVERS "app.ouput=kafka.x",
          "job:5: unknown key app.ouput; did you mean app.output?"},
@@ -304,7 +329,7 @@ static void test_clients_get_secrets_and_the_record_does_not(void **state)
     (void)state;
     setenv("WEIR_TEST_SECRET", "hunter2", 1);
     weir_config *config = parse(JOB "systems.kafka.producer.sasl.password=hunter2\n"
-                                    "systems.kafka.consumer.new.setting=hunter2\n"
+                                    "systems.kafka.consumer.client.software.name=hunter2\n"
                                     "systems.kafka.producer.client.id=${WEIR_TEST_SECRET}\n"
                                     "systems.kafka.producer.ssl.key.pem=-----BEGIN X\\nhunter2\\n\n"
                                     "processor.location=me:hunter2@host\n"
@@ -313,7 +338,7 @@ static void test_clients_get_secrets_and_the_record_does_not(void **state)
     assert_string_equal(
         setting(config->producer_settings, config->producer_setting_count, "client.id"), "hunter2");
     assert_string_equal(
-        setting(config->consumer_settings, config->consumer_setting_count, "new.setting"),
+        setting(config->consumer_settings, config->consumer_setting_count, "client.software.name"),
         "hunter2");
     assert_int_equal(config->producer_setting_count, 4);
     assert_int_equal(config->public_setting_count, 6);
@@ -380,9 +405,10 @@ static void test_files_at_the_limit(void **state)
     (void)state;
     setenv("WEIR_TEST_LONG", "a value that is longer than its name", 1);
     static const char *const cases[][3] = {
-        {JOB, "systems.kafka.producer.k@=1\n", NULL},
+        {JOB, "systems.kafka.producer.k@=1\n", "no such setting"},
+        {JOB, "yarn.k@=1\n", NULL},
         {JOB, "job.id=1\n", NULL},
-        {JOB "systems.kafka.producer.k=", "x\\\n", NULL},
+        {JOB "systems.kafka.producer.client.id=", "x\\\n", NULL},
         {JOB, "a.b@=1\n", "job:6: unknown key a.b0"},
         {JOB, "streams.s@.samza.offset.default=oldest\n", "not an input"},
         {JOB, "x.", "job:6: unknown key"},
@@ -403,6 +429,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_defaults),
+        cmocka_unit_test(test_samza_keys_and_client_settings),
         cmocka_unit_test(test_every_field),
         cmocka_unit_test(test_expected_is_a_number_or_ids),
         cmocka_unit_test(test_the_most_particular_start_wins),
