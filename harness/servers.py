@@ -136,6 +136,7 @@ class Broker(Server):
         self.controller_port = Port()
         self.peer_port = Port()
         self.settings: dict[str, object] = {}
+        self.format_options: list[str] = []
         self._jvm_options = jvm_options
 
     def advertise(self, address: str) -> None:
@@ -147,7 +148,8 @@ class Broker(Server):
         file = self.folder / "server.properties"
         write_properties(file, self.settings)
         if not self.data.exists():
-            kafka_tool("kafka.tools.StorageTool", "format", "-t", CLUSTER_ID, "-c", str(file))
+            kafka_tool("kafka.tools.StorageTool", "format", "-t", CLUSTER_ID, "-c", str(file),
+                       *self.format_options)
         return [*_java("kafka", self._jvm_options), "kafka.Kafka", str(file)]
 
     def _answers(self) -> bool:
