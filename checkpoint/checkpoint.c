@@ -9,7 +9,7 @@ enum {
     FORMAT_VERSION = 1,
     FINGERPRINT_DIGITS = 16,
     /* More than the text around a topic's name in any mark, and than that around the marks. */
-    TEXT_ROOM = 240,
+    TEXT_ROOM = 300,
     SENDER_ROOM = 3 * (WEIR_DECIMAL_SIZE + 1) + 2,
 };
 
@@ -81,6 +81,7 @@ static char *put_progress(char *at, const weir_checkpoint *checkpoint)
     for (size_t i = 0; i < count; i++)
         at = put_time(at, i ? "," : ",\"watermarks\":[", checkpoint->watermarks[i]);
     at = put_unless_zero(stpcpy(at, count ? "]" : ""), ",\"asked\":", checkpoint->asked_ms);
+    at = put_unless_zero(at, ",\"dropped\":", (int64_t)checkpoint->dropped);
     at = put_unless_zero(at, ",\"end\":", (int64_t)checkpoint->end_token);
     return put_unless_zero(at, ",\"ended_stages\":", checkpoint->ended_stages);
 }
@@ -95,6 +96,7 @@ static char *put_source(char *at, bool first, const weir_source_mark *source)
     at = put_topic(at, first, source->topic);
     at = put_number(at, ",\"partition\":", source->partition);
     at = put_number(at, ",\"next\":", source->next_offset);
+    at = put_unless_zero(at, ",\"startpoint\":", source->startpoint);
     at = put_senders(put_unless_zero(at, ",\"part\":", source->part), source);
     if (source->time_ms >= 0)
         at = put_number(at, ",\"time\":", source->time_ms);
@@ -165,14 +167,16 @@ static bool parse_progress(json_t *object, weir_checkpoint *checkpoint)
     json_int_t asked = 0;
     json_int_t token = 0;
     json_int_t stages = 0;
+    json_int_t dropped = 0;
     json_t *watermarks = NULL;
-    if (json_unpack(object, "{s?I s?I s?I s?o}", "asked", &asked, "end", &token, "ended_stages",
-                    &stages, "watermarks", &watermarks) != 0 ||
-        asked < 0 || token < 0 || stages < 0 || stages > WEIR_STAGE_LIMIT ||
+    if (json_unpack(object, "{s?I s?I s?I s?I s?o}", "dropped", &dropped, "asked", &asked, "end",
+                    &token, "ended_stages", &stages, "watermarks", &watermarks) != 0 ||
+        dropped < 0 || asked < 0 || token < 0 || stages < 0 || stages > WEIR_STAGE_LIMIT ||
         (watermarks && !json_is_array(watermarks)) ||
         json_array_size(watermarks) > WEIR_STAGE_LIMIT)
         return false;
     checkpoint->asked_ms = asked;
+    checkpoint->dropped = (size_t)dropped;
     checkpoint->end_token = (uint64_t)token;
     checkpoint->ended_stages = (unsigned)stages;
     for (size_t i = 0; i < json_array_size(watermarks); i++) {
@@ -190,15 +194,18 @@ static bool parse_source(json_t *object, weir_source_mark *source)
     json_int_t partition;
     json_int_t next;
     json_int_t last = -1;
-    if (json_unpack(object, "{ss sI sI s?I s?s}", "topic", &topic, "partition", &partition, "next",
-                    &next, "last", &last, "fingerprint", &fingerprint) != 0 ||
-        partition < 0 || partition > INT32_MAX || last < -1 || next <= last)
+    json_int_t startpoint = 0;
+    if (json_unpack(object, "{s?I ss sI sI s?I s?s}", "startpoint", &startpoint, "topic", &topic,
+                    "partition", &partition, "next", &next, "last", &last, "fingerprint",
+                    &fingerprint) != 0 ||
+        startpoint < 0 || partition < 0 || partition > INT32_MAX || last < -1 || next <= last)
         return false;
     if (last >= 0 &&
         (strspn(fingerprint, hex_digits) != FINGERPRINT_DIGITS || fingerprint[FINGERPRINT_DIGITS]))
         return false;
     source->partition = (int32_t)partition;
     source->next_offset = next;
+    source->startpoint = startpoint;
     source->last_offset = last;
     source->last_fingerprint = strtoull(fingerprint, NULL, 16);
     return weir_parse_topic(topic, source->topic) && parse_shuffle_and_time(object, source);

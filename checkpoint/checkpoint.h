@@ -31,6 +31,8 @@ typedef struct {
     /* The last record read, by weir_fingerprint; `last_offset` is -1 if there was none. */
     int64_t last_offset;
     uint64_t last_fingerprint;
+    /* The number of the last startpoint that was applied to it; or 0. */
+    int64_t startpoint;
     /* An input's greatest event time. Here and below, a time before 1970 is kept as WEIR_NO_TIME.
      */
     int64_t time_ms;
@@ -69,9 +71,11 @@ typedef struct {
     /* The last end of input that was asked for, or 0, and how many stages it has passed. */
     uint64_t end_token;
     unsigned ended_stages;
+    /* How many of the shape's dropped parts it has forgotten. */
+    size_t dropped;
 
-    /* Not stored: the generation of the shape that `sources` follows. */
-    uint32_t generation;
+    /* Not stored: the job's revision that `sources` follows. */
+    uint64_t revision;
     /* Not stored: it holds starting offsets, to be committed before the first record is read. */
     bool unwritten;
 } weir_checkpoint;

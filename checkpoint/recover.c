@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/bytes.h"
+#include "checkpoint/startpoints.h"
 #include "job/ledger.h"
 #include "job/remedy.h"
 
@@ -18,6 +19,9 @@ typedef struct {
     uint32_t task;
     weir_shape shape;
     bool begun;
+    weir_ledger *ledger;
+    /* How many the job had when the shape was read. */
+    size_t startpoint_count;
     weir_checkpoint *checkpoint;
     /* How many of its sources were stored. They come first, sorted. */
     size_t stored_count;
@@ -25,14 +29,15 @@ typedef struct {
 } recovery;
 
 /* Turns a failed call on a topic that the task needs into a gap, if it is one. Returns false. */
-static bool explain(const char *topic, int32_t partition, weir_error *err)
+static bool explain(const recovery *r, const char *topic, int32_t partition, weir_error *err)
 {
     if (err->kind == WEIR_ERROR_NOT_FOUND)
-        return weir_gap(err, "topic %s was deleted or recreated: it has no partition %d", topic,
-                        partition);
+        return weir_gap_in(r->config, topic, WEIR_WHOLE_TOPIC, err,
+                           "topic %s was deleted or recreated: it has no partition %d", topic,
+                           partition);
     if (err->kind == WEIR_ERROR_GAP)
-        return weir_gap(err, "partition %d of topic %s was cut while it was read", partition,
-                        topic);
+        return weir_gap_in(r->config, topic, partition, err,
+                           "partition %d of topic %s was cut while it was read", partition, topic);
     return false;
 }
 
@@ -40,13 +45,13 @@ static bool get_bounds(const recovery *r, const char *topic, int32_t partition, 
                        weir_error *err)
 {
     return weir_cluster_bounds(r->cluster, topic, partition, bounds, err) ||
-           explain(topic, partition, err);
+           explain(r, topic, partition, err);
 }
 
 static bool read_range(const recovery *r, const weir_range *range, weir_error *err)
 {
     return weir_consumer_read_range(r->consumer, range, err) ||
-           explain(range->topic, range->partition, err);
+           explain(r, range->topic, range->partition, err);
 }
 
 /* ---- The last checkpoint ---- */
@@ -142,6 +147,26 @@ bool weir_checkpoint_read(const weir_job_options *options, weir_consumer *consum
     return ok;
 }
 
+/* A store or shuffle that was dropped may be back, with a new topic of the same name. */
+static void forget_dropped(const recovery *r)
+{
+    weir_checkpoint *checkpoint = r->checkpoint;
+    size_t kept = 0;
+    for (size_t i = 0; i < checkpoint->source_count; i++) {
+        if (weir_shape_drops(&r->shape, checkpoint->sources[i].topic, checkpoint->dropped))
+            free(checkpoint->sources[i].senders);
+        else
+            checkpoint->sources[kept++] = checkpoint->sources[i];
+    }
+    checkpoint->source_count = kept;
+    kept = 0;
+    for (size_t i = 0; i < checkpoint->changelog_count; i++)
+        if (!weir_shape_drops(&r->shape, checkpoint->changelogs[i].topic, checkpoint->dropped))
+            checkpoint->changelogs[kept++] = checkpoint->changelogs[i];
+    checkpoint->changelog_count = kept;
+    checkpoint->dropped = r->shape.dropped.count;
+}
+
 /* ---- Sources ---- */
 
 static int compare_sources(const void *left, const void *right)
@@ -173,19 +198,21 @@ static weir_source_mark *mark_of(recovery *r, const char *topic, int32_t partiti
 }
 
 /* Rule 12. The last record read may be gone; the next one may not. */
-static bool check_source(weir_source_mark *mark, weir_bounds bounds, weir_error *err)
+static bool check_source(const recovery *r, weir_source_mark *mark, weir_bounds bounds,
+                         weir_error *err)
 {
     mark->low = bounds.low;
     if (bounds.low > mark->next_offset)
-        return weir_gap(err,
-                        "offsets %" PRId64 " to %" PRId64 " of partition %d of topic %s were "
-                        "deleted before the job read them, by retention or by hand",
-                        mark->next_offset, bounds.low - 1, mark->partition, mark->topic);
+        return weir_gap_in(r->config, mark->topic, mark->partition, err,
+                           "offsets %" PRId64 " to %" PRId64 " of partition %d of topic %s were "
+                           "deleted before the job read them, by retention or by hand",
+                           mark->next_offset, bounds.low - 1, mark->partition, mark->topic);
     if (bounds.high < mark->next_offset)
-        return weir_gap(err,
-                        "topic %s was truncated or recreated: partition %d ends at offset %" PRId64
-                        ", and the job had read up to %" PRId64,
-                        mark->topic, mark->partition, bounds.high, mark->next_offset);
+        return weir_gap_in(
+            r->config, mark->topic, WEIR_WHOLE_TOPIC, err,
+            "topic %s was truncated or recreated: partition %d ends at offset %" PRId64
+            ", and the job had read up to %" PRId64,
+            mark->topic, mark->partition, bounds.high, mark->next_offset);
     return true;
 }
 
@@ -206,7 +233,9 @@ static bool place_input_partition(recovery *r, size_t index, const weir_shape_in
     bool from_end = config->from_upcoming && partition < input->first;
     if (is_new)
         mark->next_offset = from_end ? bounds.high : bounds.low;
-    return check_source(mark, bounds, err);
+    if (weir_startpoints_apply(r->ledger, r->startpoint_count, mark, bounds.low))
+        r->checkpoint->unwritten = true;
+    return check_source(r, mark, bounds, err);
 }
 
 /* Visits each partition p for which (p mod base) mod the task count is this task. */
@@ -232,12 +261,13 @@ static bool place_shuffle(recovery *r, size_t index, weir_error *err)
     weir_source_mark *mark = mark_of(r, topic, (int32_t)r->task, &is_new);
     mark->kind = WEIR_SOURCE_SHUFFLE;
     mark->index = index;
-    return check_source(mark, bounds, err);
+    return check_source(r, mark, bounds, err);
 }
 
 static bool place_sources(recovery *r, weir_error *err)
 {
     assert(r->checkpoint);
+    forget_dropped(r);
     r->stored_count = r->source_capacity = r->checkpoint->source_count;
     if (r->stored_count > 1)
         qsort(r->checkpoint->sources, r->stored_count, sizeof(weir_source_mark), compare_sources);
@@ -271,10 +301,11 @@ static bool check_no_records(const recovery *r, const weir_changelog_mark *mark,
                         .context = &any};
     if (mark->high > 0 && !read_range(r, &range, err))
         return false;
-    return !any || weir_gap(err,
-                            "partition %u of changelog %s holds records that no checkpoint in %s "
-                            "accounts for, so this job did not write them",
-                            r->task, mark->topic, r->config->checkpoint_topic);
+    return !any ||
+           weir_gap_in(r->config, mark->topic, WEIR_WHOLE_TOPIC, err,
+                       "partition %u of changelog %s holds records that no checkpoint in %s "
+                       "accounts for, so this job did not write them",
+                       r->task, mark->topic, r->config->checkpoint_topic);
 }
 
 /* Brings the mark of the plan's store number `index` to that place. False if it is a new one. */
@@ -309,13 +340,14 @@ static bool place_changelog(recovery *r, size_t index, weir_error *err)
     mark->high = bounds.high;
     /* Compaction never moves the first offset. */
     if (bounds.low > 0)
-        return weir_gap(err, "changelog %s was cut: partition %u begins at offset %" PRId64,
-                        mark->topic, r->task, bounds.low);
+        return weir_gap_in(r->config, mark->topic, WEIR_WHOLE_TOPIC, err,
+                           "changelog %s was cut: partition %u begins at offset %" PRId64,
+                           mark->topic, r->task, bounds.low);
     if (bounds.high < mark->reached)
-        return weir_gap(err,
-                        "changelog %s was truncated or recreated: partition %u ends at offset "
-                        "%" PRId64 ", and had reached %" PRId64,
-                        mark->topic, r->task, bounds.high, mark->reached);
+        return weir_gap_in(r->config, mark->topic, WEIR_WHOLE_TOPIC, err,
+                           "changelog %s was truncated or recreated: partition %u ends at offset "
+                           "%" PRId64 ", and had reached %" PRId64,
+                           mark->topic, r->task, bounds.high, mark->reached);
     return stored || check_no_records(r, mark, err);
 }
 
@@ -330,15 +362,20 @@ weir_checkpoint *weir_checkpoint_recover(weir_job *job, weir_consumer *consumer,
     assert(task < facts->shape.task_count);
     r.shape = weir_shape_copy(&facts->shape);
     r.begun = facts->tasks[task].begun;
+    r.ledger = weir_job_ledger(job);
+    r.startpoint_count = facts->orders.startpoint_count;
+    uint64_t revision = weir_facts_revision(facts);
     weir_ledger_unlock(weir_job_ledger(job));
-    /* weir_job_extend comes before any take-over. */
-    assert(weir_shape_covers(&r.shape, r.config));
 
-    bool ok = find_checkpoint(&r, weir_job_life(job), err) && place_sources(&r, err);
+    /* weir_job_extend comes before any take-over, so only a drop since then can uncover a part. */
+    bool ok = weir_shape_covers(&r.shape, r.config) || weir_job_check(job, err);
+    assert(!ok || weir_shape_covers(&r.shape, r.config));
+    ok = ok && weir_startpoints_take(r.ledger, r.startpoint_count, err) &&
+         find_checkpoint(&r, weir_job_life(job), err) && place_sources(&r, err);
     for (size_t i = 0; ok && i < r.config->plan->store_count; i++)
         ok = place_changelog(&r, i, err);
     if (ok)
-        r.checkpoint->generation = r.shape.generation;
+        r.checkpoint->revision = revision;
     weir_shape_clear(&r.shape);
     if (ok)
         return r.checkpoint;

@@ -6,7 +6,8 @@
 #include "stream/consumer.h"
 
 /* Call after weir_job_extend and weir_claims_take, with a consumer that has no feeds. Reads the
- * task's last checkpoint, and adds starting offsets for the partitions that it lacks.
+ * task's last checkpoint, adds starting offsets for the partitions that it lacks, and applies new
+ * startpoints.
  *
  * WEIR_ERROR_GAP, naming the topic and the remedy, if anything that the task needs is gone: a topic
  * is missing, cut or recreated, retention has passed an offset, or the checkpoint is absent though

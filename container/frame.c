@@ -80,7 +80,7 @@ static bool malformed(weir_error *err)
 {
     return weir_error_set(err, WEIR_ERROR_FATAL,
                           "not a shuffle frame: something other than this job wrote to its topic; "
-                          "stop that writer, and " WEIR_REMEDY_AFRESH);
+                          "to go on, stop that writer, and " WEIR_REMEDY_AFRESH);
 }
 
 bool weir_frame_open(weir_frame_reader *reader, const weir_record *frame, bool *holds_notes,

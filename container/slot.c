@@ -14,6 +14,8 @@ bool weir_slot_open_stores(const weir_context *context, weir_slot *slot, weir_er
     for (size_t i = 0; i < config->plan->store_count && !slot->stores[i]; i++) {
         weir_kv_options options = {.name = config->plan->stores[i].name,
                                    .changelog = config->stores[i].changelog,
+                                   .drops =
+                                       weir_job_drops(context->job, config->stores[i].changelog),
                                    .task = slot->task,
                                    .ttl_ms = config->stores[i].ttl_ms,
                                    .tombstone_ms = weir_job_tombstone_ms(context->job, i)};

@@ -76,10 +76,11 @@ static bool skip_known(weir_source *source, weir_batch *batch, weir_error *err)
          batch->records++, batch->count--) {
         if (batch->records->offset != mark->last_offset ||
             weir_fingerprint(batch->records) != mark->last_fingerprint)
-            return weir_gap(err,
-                            "topic %s was recreated: partition %d holds another record at offset "
-                            "%" PRId64 " than the job read there",
-                            mark->topic, mark->partition, batch->records->offset);
+            return weir_gap_in(
+                source->task->context->config, mark->topic, WEIR_WHOLE_TOPIC, err,
+                "topic %s was recreated: partition %d holds another record at offset "
+                "%" PRId64 " than the job read there",
+                mark->topic, mark->partition, batch->records->offset);
     }
     source->verified = batch->next_offset >= mark->next_offset;
     return true;

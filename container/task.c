@@ -6,6 +6,7 @@
 #include "container/slot.h"
 #include "container/timers.h"
 #include "container/watermark.h"
+#include "job/ender.h"
 
 static void make_streams(weir_task *task)
 {
@@ -174,13 +175,16 @@ void weir_task_end_input(weir_task *task, const weir_ending *ending)
         if (!weir_source_is_input(source))
             continue;
         source->stop_offset = source->mark->next_offset;
-        for (size_t at = 0; at < ending->count; at++) {
+        /* Once the inputs have ended, a startpoint must wait for the next run. */
+        for (size_t at = 0; at < ending->count && !task->checkpoint->ended_stages; at++) {
             const weir_position *end = &ending->positions[at];
             if (end->partition == source->mark->partition &&
                 strcmp(end->topic, source->mark->topic) == 0)
                 source->stop_offset = WEIR_MAX(source->stop_offset, end->offset);
         }
     }
+    /* Its last owner may have committed the end, and died before it could tell. */
+    task->moved = true;
     task->shared->visit_ms = 0;
 }
 
@@ -296,6 +300,8 @@ bool weir_task_committed(weir_task *task, int64_t began_wall_ms)
     weir_slot_note_progress(slot);
     weir_slot_publish_position(context, slot);
     weir_roster_committed(context->roster, slot);
+    if (task->end_token && task->checkpoint->ended_stages >= task->plan->stage_count)
+        weir_ender_note_done(weir_job_ender(context->job), slot->task, task->end_token);
     if (task->wants_shutdown)
         context->listener.shutdown(context->listener.context);
     task->wants_shutdown = false;

@@ -4,6 +4,8 @@
 #include "container/cycle.h"
 #include "container/slot.h"
 #include "container/trouble.h"
+#include "job/ender.h"
+#include "job/ledger.h"
 
 enum {
     FETCH_WAIT_MS = 100,
@@ -19,7 +21,9 @@ typedef struct {
     uint32_t index;
     weir_bell *bell;
     weir_cycle cycle;
-    uint32_t generation;
+    /* The job's, as last heeded. */
+    uint64_t news;
+    uint64_t revision;
     int64_t awake_ms;
     int64_t publish_ms;
     /* The call to rest that is to be answered, or 0. */
@@ -61,11 +65,10 @@ static void await_work(worker *self)
     weir_cancel_sleep(context->cancel, RETRY_MS);
 }
 
-/* A task also starts over when the shape changes, to take up new partitions. */
+/* A task also starts over to take up new partitions, or a startpoint. */
 static bool is_leaving(const worker *self, const weir_task *task)
 {
-    return task->slot->want != WEIR_WANT_RUN ||
-           task->slot->checkpoint->generation < self->generation;
+    return task->slot->want != WEIR_WANT_RUN || task->slot->checkpoint->revision < self->revision;
 }
 
 /* Rule 6. */
@@ -173,15 +176,31 @@ static bool answer_query(worker *self)
     return ok;
 }
 
+/* Read from the job itself: a claim reads the coordinator topic to its end, so a task that has
+ * ended elsewhere reads nothing more here. */
+static void follow_ending(worker *self)
+{
+    weir_job *job = self->context->job;
+    const weir_orders *orders = &weir_ledger_lock(weir_job_ledger(job))->orders;
+    weir_ending ending = {orders->end_token, orders->ends, orders->end_count};
+    bool follows = weir_ender_follows(weir_job_ender(job), orders);
+    for (size_t i = 0; follows && i < self->cycle.task_count; i++)
+        weir_task_end_input(self->cycle.tasks[i], &ending);
+    weir_ledger_unlock(weir_job_ledger(job));
+}
+
 static bool heed_news(worker *self)
 {
     weir_roster *roster = self->context->roster;
     weir_cycle *cycle = &self->cycle;
+    self->revision = weir_job_revision(self->context->job);
     if (!adopt_tasks(self) || !give_up_tasks(self))
         return false;
     const weir_ending *ending = weir_roster_ending(roster);
     for (size_t i = 0; ending && i < cycle->task_count; i++)
         weir_task_end_input(cycle->tasks[i], ending);
+    if (!ending)
+        follow_ending(self);
     self->rest_call = weir_roster_rest_asked(roster, self->index);
     if (self->rest_call)
         weir_cycle_hurry(cycle);
@@ -200,10 +219,9 @@ static void publish_if_due(worker *self)
 static bool work(worker *self)
 {
     weir_cycle *cycle = &self->cycle;
-    uint32_t generation = weir_job_generation(self->context->job);
-    if (weir_roster_take_news(self->context->roster, self->index) ||
-        generation != self->generation) {
-        self->generation = generation;
+    uint64_t news = weir_job_news(self->context->job);
+    if (weir_roster_take_news(self->context->roster, self->index) || news != self->news) {
+        self->news = news;
         if (!heed_news(self))
             return false;
     }

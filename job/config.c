@@ -176,6 +176,34 @@ weir_config *weir_config_examine(const char *path, const char *const *overrides,
     return config;
 }
 
+static void append_quoted(weir_buffer *line, const char *word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./=";
+    weir_bytes quote = weir_text(word[strspn(word, plain)] ? "'" : "");
+    weir_buffer_append(line, quote);
+    for (; *word; word++)
+        weir_buffer_append(line, *word == '\'' ? weir_text("'\\''") : (weir_bytes){word, 1});
+    weir_buffer_append(line, quote);
+}
+
+static char *describe_call(const char *path, const char *const *overrides, size_t override_count)
+{
+    static const char *const naming[] = {"job.name=", "job.id=", "app.name=", "app.id="};
+    weir_buffer line = {0};
+    append_quoted(&line, path);
+    for (size_t i = 0; i < override_count; i++) {
+        for (size_t at = 0; at < WEIR_COUNT(naming); at++) {
+            if (strncmp(overrides[i], naming[at], strlen(naming[at])) != 0)
+                continue;
+            weir_buffer_append(&line, weir_text(" "));
+            append_quoted(&line, overrides[i]);
+        }
+    }
+    *weir_buffer_extend(&line, 1) = 0;
+    return (char *)line.data;
+}
+
 weir_config *weir_config_load(const char *path, const char *const *overrides, size_t override_count,
                               const weir_app *const *apps, weir_error *err)
 {
@@ -184,6 +212,10 @@ weir_config *weir_config_load(const char *path, const char *const *overrides, si
     if (read_job_file(path, &text, err))
         config =
             weir_config_parse(path, weir_buffer_bytes(&text), overrides, override_count, apps, err);
+    if (config) {
+        free(config->call);
+        config->call = describe_call(path, overrides, override_count);
+    }
     weir_buffer_free(&text);
     return config;
 }
@@ -226,6 +258,7 @@ void weir_config_free(weir_config *config)
     if (config->plan)
         free_topics(config);
     weir_plan_free(config->plan);
+    free(config->call);
     free(config->name);
     free(config->state_dir);
     free(config->processor_id);

@@ -69,6 +69,11 @@ typedef struct {
 typedef struct {
     /* "<job.name>-<job.id>" */
     char *name;
+    /* What names this job in a command, quoted for a shell: the job file, and any overrides of the
+     * name. "JOB" without a file. */
+    char *call;
+    /* Set by `weir run --until-end`, before the config is shared. */
+    bool until_end;
     weir_plan *plan;
 
     weir_input_config *inputs;

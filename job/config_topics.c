@@ -51,6 +51,7 @@ static void read_job_name(weir_names *build)
             weir_entry_refuse(entries, entry, "it becomes part of topic names; use " NAME_RULE);
     }
     build->config->name = weir_format("%s-%s", parts[WEIR_KEY_JOB_NAME], parts[WEIR_KEY_JOB_ID]);
+    build->config->call = weir_copy_text("JOB");
 }
 
 /* The job's name also begins transactional ids and names a folder, hence a limit of its own. */

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "base/memory.h"
+#include "job/ender.h"
 #include "job/ledger.h"
 #include "job/topics.h"
 
@@ -16,6 +17,10 @@ struct weir_job {
     weir_job_options options;
     weir_ledger *ledger;
     weir_id life;
+    weir_ender *ender;
+    bool attached;
+    /* How many parts had been dropped when it was opened. */
+    size_t dropped;
     /* Keeps this process's threads from proposing the same generation. */
     pthread_mutex_t reshaping;
     atomic_bool extended;
@@ -157,10 +162,15 @@ static bool record_settings(weir_job *job, weir_error *err)
 
 static bool open_ledger(weir_job *job, weir_error *err)
 {
-    if (!weir_topics_prepare_coordinator(&job->options, err))
+    if (!job->attached && !weir_topics_prepare_coordinator(&job->options, err))
         return false;
     job->ledger = weir_ledger_open(&job->options, err);
-    return job->ledger && weir_ledger_catch_up(job->ledger, err);
+    if (!job->ledger || !weir_ledger_catch_up(job->ledger, err))
+        return false;
+    job->ender = weir_ender_new(&job->options, job->ledger);
+    job->dropped = weir_ledger_lock(job->ledger)->shape.dropped.count;
+    weir_ledger_unlock(job->ledger);
+    return true;
 }
 
 static bool open_job(weir_job *job, int32_t *counts, weir_error *err)
@@ -196,10 +206,23 @@ weir_job *weir_job_open(const weir_job_options *options, weir_error *err)
     return NULL;
 }
 
+weir_job *weir_job_attach(const weir_job_options *options, weir_error *err)
+{
+    weir_job *job = weir_alloc(1, sizeof *job);
+    job->options = *options;
+    job->attached = true;
+    pthread_mutex_init(&job->reshaping, NULL);
+    if (open_ledger(job, err) && settle_life(job, err))
+        return job;
+    weir_job_free(job);
+    return NULL;
+}
+
 void weir_job_free(weir_job *job)
 {
     if (!job)
         return;
+    weir_ender_free(job->ender);
     weir_ledger_free(job->ledger);
     pthread_mutex_destroy(&job->reshaping);
     free(job);
@@ -217,6 +240,11 @@ weir_ledger *weir_job_ledger(const weir_job *job)
     return job->ledger;
 }
 
+weir_ender *weir_job_ender(const weir_job *job)
+{
+    return job->ender;
+}
+
 weir_id weir_job_life(const weir_job *job)
 {
     return job->life;
@@ -227,6 +255,28 @@ uint32_t weir_job_generation(weir_job *job)
     uint32_t generation = weir_ledger_lock(job->ledger)->shape.generation;
     weir_ledger_unlock(job->ledger);
     return generation;
+}
+
+uint64_t weir_job_revision(weir_job *job)
+{
+    uint64_t revision = weir_facts_revision(weir_ledger_lock(job->ledger));
+    weir_ledger_unlock(job->ledger);
+    return revision;
+}
+
+uint64_t weir_job_news(weir_job *job)
+{
+    const weir_facts *facts = weir_ledger_lock(job->ledger);
+    uint64_t news = weir_facts_revision(facts) + facts->orders.round;
+    weir_ledger_unlock(job->ledger);
+    return news;
+}
+
+uint64_t weir_job_drops(weir_job *job, const char *changelog)
+{
+    size_t drops = weir_shape_drops(&weir_ledger_lock(job->ledger)->shape, changelog, 0);
+    weir_ledger_unlock(job->ledger);
+    return drops;
 }
 
 uint32_t weir_job_task_count(weir_job *job)
@@ -243,6 +293,20 @@ int32_t weir_job_output_partitions(weir_job *job, size_t output)
 
 bool weir_job_check(weir_job *job, weir_error *err)
 {
+    if (job->attached)
+        return true;
+    const weir_facts *facts = weir_ledger_lock(job->ledger);
+    bool dropped = facts->shape.dropped.count != job->dropped;
+    bool importing = weir_orders_importing(&facts->orders);
+    weir_ledger_unlock(job->ledger);
+    if (dropped)
+        return weir_error_set(
+            err, WEIR_ERROR_FATAL,
+            "a store was reset while this processor was away; to go on, start it again");
+    if (importing)
+        return weir_error_set(err, WEIR_ERROR_FATAL,
+                              "the job's import from Samza is not finished; to go on, wait for "
+                              "`weir import`, or repeat it if it was interrupted");
     return weir_ledger_check(job->ledger, err);
 }
 
@@ -266,6 +330,14 @@ bool weir_job_watch(weir_job *job, bool leading, weir_error *err)
     if (!weir_ledger_catch_up(job->ledger, err) || !count_outputs(job, 0, err))
         return false;
     return !leading || (check_topics(job, err) && settle_shape(job, false, err));
+}
+
+bool weir_job_answer_call(weir_job *job, weir_error *err)
+{
+    const weir_orders *orders = &weir_ledger_lock(job->ledger)->orders;
+    bool called = orders->call_offset > orders->answer_offset;
+    weir_ledger_unlock(job->ledger);
+    return !called || propose(job, weir_draft_answer(), err);
 }
 
 bool weir_job_record_failure(weir_job *job, const weir_failure *failure, weir_error *err)

@@ -11,6 +11,7 @@
 
 typedef struct weir_job weir_job;
 typedef struct weir_ledger weir_ledger;
+typedef struct weir_ender weir_ender;
 
 /* Everything here outlives the job. */
 typedef struct {
@@ -19,7 +20,7 @@ typedef struct {
     const char *processor_id;
     const weir_logger *logger;
     weir_cancel *cancel;
-    /* Rung when the shape changes, or weir_job_check would fail. */
+    /* Rung when the shape or the orders change, or weir_job_check would fail. */
     weir_bell *bell;
     /* "host:port" of this processor's admin server, or NULL. Its records carry it. */
     const char *admin_address;
@@ -29,23 +30,34 @@ typedef struct {
  * coordinator topic to its end; settles the life and the shape, input growth included; records the
  * settings. Parts that this processor adds to an existing shape wait for weir_job_extend. */
 weir_job *weir_job_open(const weir_job_options *options, weir_error *err);
+/* For a command that must claim tasks: only reads the coordinator topic of a job that has a shape.
+ * The job file need not fit that shape, and weir_job_check never fails. */
+weir_job *weir_job_attach(const weir_job_options *options, weir_error *err);
 /* Accepts NULL. */
 void weir_job_free(weir_job *job);
 
 const weir_job_options *weir_job_options_of(const weir_job *job);
 /* The coordinator topic; see job/ledger.h. */
 weir_ledger *weir_job_ledger(const weir_job *job);
+/* See job/ender.h. */
+weir_ender *weir_job_ender(const weir_job *job);
 /* The random id of this life of the job. */
 weir_id weir_job_life(const weir_job *job);
 
-/* These four are cheap, and never wait for the cluster. */
+/* These are cheap, and never wait for the cluster. */
 uint32_t weir_job_generation(weir_job *job);
+/* Grows with each generation and startpoint: whenever running tasks must start over. */
+uint64_t weir_job_revision(weir_job *job);
+/* Grows with those, and with each ending. */
+uint64_t weir_job_news(weir_job *job);
+/* How many stores that had this changelog have been dropped. */
+uint64_t weir_job_drops(weir_job *job, const char *changelog);
 uint32_t weir_job_task_count(weir_job *job);
 /* For the plan's output number `output`, as of the last weir_job_watch. */
 int32_t weir_job_output_partitions(weir_job *job, size_t output);
 /* WEIR_ERROR_FATAL if this processor may not go on: the shape has gained a store or shuffle that it
- * lacks, the coordinator topic was deleted, cut or replaced, or it ran alone and has a successor.
- */
+ * lacks, the coordinator topic was deleted, cut or replaced, it ran alone and has a successor, a
+ * store was dropped meanwhile, or an import is unfinished. */
 bool weir_job_check(weir_job *job, weir_error *err);
 
 /* Adds this processor's inputs, stores and shuffles to the shape, creating their topics. Call it
@@ -58,6 +70,9 @@ int64_t weir_job_tombstone_ms(weir_job *job, size_t store);
 /* Call every ten seconds. Refreshes the outputs' partition counts. A leader also checks that the
  * job's topics are still there and rightly set, and gives inputs' new partitions to tasks. */
 bool weir_job_watch(weir_job *job, bool leading, weir_error *err);
+
+/* Call whenever the bell has rung: tells a command that asks that the job is running. */
+bool weir_job_answer_call(weir_job *job, weir_error *err);
 
 /* Rule 14: why a task stopped the job. */
 typedef struct {

@@ -94,7 +94,8 @@ static bool break_with(weir_ledger *ledger, weir_error *err)
 
 static bool topic_was(weir_ledger *ledger, const char *what, weir_error *err)
 {
-    weir_gap(err, "the job's topic %s was %s", ledger->topic, what);
+    weir_gap_in(ledger->options->config, ledger->topic, WEIR_WHOLE_TOPIC, err,
+                "the job's topic %s was %s", ledger->topic, what);
     return break_with(ledger, err);
 }
 
@@ -176,6 +177,7 @@ static bool fold_batch(weir_ledger *ledger, const weir_batch *batch, weir_error 
     weir_facts *facts = &ledger->facts;
     uint32_t generation = facts->shape.generation;
     uint64_t strangers = facts->strangers;
+    uint64_t changes = facts->orders.changes;
     bool ok = true;
     pthread_mutex_lock(&ledger->mutex);
     for (size_t i = 0; ok && i < batch->count; i++)
@@ -185,7 +187,8 @@ static bool fold_batch(weir_ledger *ledger, const weir_batch *batch, weir_error 
     weir_facts_pass(facts, batch->next_offset);
     ledger->in_doubt = !ok || facts->strangers != strangers;
     weir_error rivalled;
-    if (facts->shape.generation != generation || !is_unrivalled(ledger, &rivalled))
+    if (facts->shape.generation != generation || facts->orders.changes != changes ||
+        !is_unrivalled(ledger, &rivalled))
         ring_bells(ledger);
     pthread_cond_broadcast(&ledger->moved);
     pthread_mutex_unlock(&ledger->mutex);
@@ -339,6 +342,14 @@ bool weir_ledger_catch_up(weir_ledger *ledger, weir_error *err)
     bool ok = await_offset(ledger, end, err);
     pthread_mutex_unlock(&ledger->mutex);
     return ok;
+}
+
+bool weir_ledger_is_broken(weir_ledger *ledger)
+{
+    pthread_mutex_lock(&ledger->mutex);
+    bool broken = ledger->broken.kind != WEIR_ERROR_NONE;
+    pthread_mutex_unlock(&ledger->mutex);
+    return broken;
 }
 
 const weir_facts *weir_ledger_lock(weir_ledger *ledger)

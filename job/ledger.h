@@ -16,6 +16,9 @@ bool weir_ledger_append(weir_ledger *ledger, weir_draft *drafts, size_t count, w
 /* Waits until the facts hold every record that anyone had appended before the call. */
 bool weir_ledger_catch_up(weir_ledger *ledger, weir_error *err);
 
+/* Whether the topic has proved deleted, cut, replaced or unreadable. */
+bool weir_ledger_is_broken(weir_ledger *ledger);
+
 /* The facts stand still between these two. Make no other call on the ledger meanwhile. */
 const weir_facts *weir_ledger_lock(weir_ledger *ledger);
 void weir_ledger_unlock(weir_ledger *ledger);

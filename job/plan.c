@@ -6,8 +6,6 @@
 #include "base/memory.h"
 #include "job/entries.h"
 
-#define TIMER_STORE "timers"
-
 enum { NAME_LIMIT = 64, COMBINED_VALUE_LIMIT = 64 * 1024 };
 
 void weir_plan_fail(weir_plan *plan, const char *format, ...)
@@ -111,8 +109,8 @@ void weir_declare_store(weir_plan *plan, const weir_store_spec *spec)
 {
     if (!MAY_ADD(plan, store, spec->name))
         return;
-    if (strcmp(spec->name, TIMER_STORE) == 0)
-        weir_plan_fail(plan, "the store " TIMER_STORE " is weir's own; choose another name");
+    if (strcmp(spec->name, WEIR_TIMER_STORE) == 0)
+        weir_plan_fail(plan, "the store " WEIR_TIMER_STORE " is weir's own; choose another name");
     int64_t longest = weir_keys[WEIR_KEY_STORE_TTL_MS].most;
     if (spec->ttl_ms < 0 || spec->ttl_ms > longest)
         weir_plan_fail(plan, "give store %s a `ttl_ms` of 0 to %lld", spec->name,
@@ -213,7 +211,7 @@ static void check_stages(weir_plan *plan)
 
 static void add_timer_store(weir_plan *plan)
 {
-    weir_store_spec spec = {.name = TIMER_STORE, .after_shuffle = true};
+    weir_store_spec spec = {.name = WEIR_TIMER_STORE, .after_shuffle = true};
     for (size_t i = 0; i < plan->timer_count; i++)
         spec.after_shuffle &= plan->timers[i].stage > 0;
     if (!MAY_ADD(plan, store, spec.name))

@@ -9,6 +9,8 @@ enum {
     WEIR_STAGE_LIMIT = 16,
 };
 
+#define WEIR_TIMER_STORE "timers"
+
 typedef struct weir_entries weir_entries;
 
 typedef struct {

@@ -119,9 +119,62 @@ char *weir_draft_encode(const weir_draft *draft, const weir_author *author)
     return text;
 }
 
+weir_draft weir_draft_startpoint(const char *asked, json_t *offsets)
+{
+    weir_id unique = weir_random_id();
+    return draft_of(
+        weir_allocated(json_pack("{so so}", "asked", weir_json_text(asked), "offsets", offsets)),
+        "startpoint/%s", unique.text);
+}
+
+weir_draft weir_draft_verdict(int64_t startpoint, bool taken)
+{
+    weir_id proposal = weir_random_id();
+    return draft_of(
+        weir_allocated(json_pack("{sI sb}", "startpoint", (json_int_t)startpoint, "taken", taken)),
+        "verdict/%s", proposal.text);
+}
+
+weir_draft weir_draft_ending(uint32_t round, json_t *offsets)
+{
+    weir_id proposal = weir_random_id();
+    return draft_of(
+        weir_allocated(json_pack("{sI so}", "round", (json_int_t)round, "offsets", offsets)),
+        "ending/%u/%s", round, proposal.text);
+}
+
+weir_draft weir_draft_ended(uint32_t task, uint64_t token)
+{
+    return draft_of(weir_allocated(json_pack("{sI}", "end", (json_int_t)token)), "ended/%u", task);
+}
+
+weir_draft weir_draft_finished(uint32_t round)
+{
+    return draft_of(weir_allocated(json_pack("{sI}", "round", (json_int_t)round)), "finished/%u",
+                    round);
+}
+
+weir_draft weir_draft_import(const char *from, int64_t end, bool done)
+{
+    return draft_of(
+        weir_allocated(json_pack("{ss sI sb}", "from", from, "end", (json_int_t)end, "done", done)),
+        "import");
+}
+
+weir_draft weir_draft_call(void)
+{
+    return draft_of(weir_allocated(json_object()), "call");
+}
+
+weir_draft weir_draft_answer(void)
+{
+    return draft_of(weir_allocated(json_object()), "answer");
+}
+
 /* ---- Reading. Each fold is false if its record is malformed. ---- */
 
 typedef struct {
+    const char *type;
     /* What follows the type and its slash in the key. */
     const char *subject;
     json_t *value;
@@ -249,6 +302,22 @@ static bool fold_begun(weir_facts *facts, const parsed_record *record)
     return true;
 }
 
+static bool fold_order(weir_facts *facts, const parsed_record *record)
+{
+    return weir_orders_fold(&facts->orders, record->type, record->value, record->seen.offset);
+}
+
+static bool fold_ended(weir_facts *facts, const parsed_record *record)
+{
+    uint32_t task;
+    json_int_t token = json_integer_value(json_object_get(record->value, "end"));
+    if (!parse_task(facts, record->subject, &task) || token <= 0)
+        return false;
+    facts->tasks[task].ended = (uint64_t)token;
+    facts->orders.changes++;
+    return true;
+}
+
 static bool fold_lone(weir_facts *facts, const parsed_record *record)
 {
     const char *place = text_in(record->value, "place");
@@ -305,6 +374,14 @@ typedef struct {
 } record_type;
 
 static const record_type record_types[] = {
+    {"startpoint", fold_order, NULL},
+    {"verdict", fold_order, NULL},
+    {"ending", fold_order, NULL},
+    {"finished", fold_order, NULL},
+    {"import", fold_order, NULL},
+    {"call", fold_order, NULL},
+    {"answer", fold_order, NULL},
+    {"ended", fold_ended, NULL},
     {"life", fold_life, NULL},
     {"shape", fold_shape, NULL},
     {"settings", fold_settings, NULL},
@@ -350,7 +427,7 @@ bool weir_facts_fold(weir_facts *facts, const weir_record *record, weir_error *e
     char key[128] = "";
     if (record->key.size > 0)
         memcpy(key, record->key.data, WEIR_MIN(record->key.size, sizeof key - 1));
-    parsed_record parsed = {.seen.offset = record->offset};
+    parsed_record parsed = {.type = key, .seen.offset = record->offset};
     const record_type *type = type_of(key, &parsed.subject);
     if (!record->value.data) {
         if (type && type->fold_tombstone)
@@ -395,6 +472,7 @@ void weir_facts_clear(weir_facts *facts)
         free(facts->tasks[task].claims);
     }
     free(facts->tasks);
+    weir_orders_clear(&facts->orders);
     weir_shape_clear(&facts->shape);
     json_decref(facts->settings);
     json_decref(facts->presences);

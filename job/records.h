@@ -4,6 +4,7 @@
 #ifndef WEIR_JOB_RECORDS_H
 #define WEIR_JOB_RECORDS_H
 #include "job/job.h"
+#include "job/orders.h"
 #include "job/shape.h"
 
 /* A record to be written; weir_ledger_append signs it. */
@@ -26,6 +27,17 @@ weir_draft weir_draft_token(void);
 /* Says where the processor with this id is to be found. */
 weir_draft weir_draft_presence(const char *processor, const char *place);
 weir_draft weir_draft_erase_presence(const char *processor);
+
+/* For job/orders.h. Those that are given offsets take them. */
+weir_draft weir_draft_startpoint(const char *asked, json_t *offsets);
+weir_draft weir_draft_verdict(int64_t startpoint, bool taken);
+weir_draft weir_draft_ending(uint32_t round, json_t *offsets);
+weir_draft weir_draft_ended(uint32_t task, uint64_t token);
+weir_draft weir_draft_finished(uint32_t round);
+/* `end` is where Samza's checkpoint topic, `from`, ended. */
+weir_draft weir_draft_import(const char *from, int64_t end, bool done);
+weir_draft weir_draft_call(void);
+weir_draft weir_draft_answer(void);
 
 typedef struct {
     /* Empty until it is decided. */
@@ -61,6 +73,8 @@ typedef struct {
     size_t claim_capacity;
     /* Erased or not. */
     weir_sighting newest_claim;
+    /* The token of the last ending that it has completed; or 0. */
+    uint64_t ended;
     bool begun;
     /* The record of its last failure, until it has got past that; else NULL. */
     json_t *failure;
@@ -80,6 +94,7 @@ typedef struct {
     uint64_t strangers;
 
     weir_shape shape;
+    weir_orders orders;
     /* One for each of the shape's tasks. */
     weir_task_facts *tasks;
     json_t *settings;
@@ -101,5 +116,11 @@ bool weir_facts_fold(weir_facts *facts, const weir_record *record, weir_error *e
 void weir_facts_pass(weir_facts *facts, int64_t offset);
 /* NULL if it is erased, or not read yet. */
 const weir_live_claim *weir_facts_claim(const weir_facts *facts, uint32_t task, const weir_id *key);
+/* See weir_job_revision. */
+static inline uint64_t weir_facts_revision(const weir_facts *facts)
+{
+    return facts->shape.generation + facts->orders.startpoint_count;
+}
+
 void weir_facts_clear(weir_facts *facts);
 #endif

@@ -15,6 +15,7 @@ weir_shape weir_shape_copy(const weir_shape *shape)
     copy.inputs = copy_items(shape->inputs, shape->input_count, sizeof *shape->inputs);
     copy.stores.items = copy_items(shape->stores.items, shape->stores.count, part_size);
     copy.shuffles.items = copy_items(shape->shuffles.items, shape->shuffles.count, part_size);
+    copy.dropped.items = copy_items(shape->dropped.items, shape->dropped.count, part_size);
     return copy;
 }
 
@@ -23,6 +24,7 @@ void weir_shape_clear(weir_shape *shape)
     free(shape->inputs);
     free(shape->stores.items);
     free(shape->shuffles.items);
+    free(shape->dropped.items);
     *shape = (weir_shape){0};
 }
 
@@ -40,6 +42,36 @@ const weir_shape_part *weir_shape_find_part(const weir_shape_parts *parts, const
         if (strcmp(parts->items[i].name, name) == 0)
             return &parts->items[i];
     return NULL;
+}
+
+static void drop_from(weir_shape_parts *parts, const char *topic, weir_shape_parts *dropped)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < parts->count; i++) {
+        if (strcmp(parts->items[i].topic, topic) != 0) {
+            parts->items[kept++] = parts->items[i];
+            continue;
+        }
+        dropped->items = weir_resize(dropped->items, dropped->count + 1, sizeof *dropped->items);
+        dropped->items[dropped->count++] = parts->items[i];
+    }
+    parts->count = kept;
+}
+
+void weir_shape_drop(weir_shape *shape, const char *topic)
+{
+    drop_from(&shape->stores, topic, &shape->dropped);
+    drop_from(&shape->shuffles, topic, &shape->dropped);
+    if (shape->stores.count == 0)
+        shape->keyed_by = 0;
+}
+
+size_t weir_shape_drops(const weir_shape *shape, const char *topic, size_t from)
+{
+    size_t count = 0;
+    for (size_t i = from; i < shape->dropped.count; i++)
+        count += strcmp(shape->dropped.items[i].topic, topic) == 0;
+    return count;
 }
 
 static json_t *parts_to_json(const weir_shape_parts *parts)
@@ -64,10 +96,13 @@ json_t *weir_shape_to_json(const weir_shape *shape)
         if (input->uneven)
             json_object_set_new(item, "uneven", weir_allocated(json_integer(input->uneven)));
     }
-    return weir_allocated(json_pack("{si si si so so so}", "generation", (int)shape->generation,
-                                    "tasks", (int)shape->task_count, "keyed_by", shape->keyed_by,
-                                    "inputs", inputs, "stores", parts_to_json(&shape->stores),
-                                    "shuffles", parts_to_json(&shape->shuffles)));
+    json_t *object = weir_allocated(
+        json_pack("{si si si so so so}", "generation", (int)shape->generation, "tasks",
+                  (int)shape->task_count, "keyed_by", shape->keyed_by, "inputs", inputs, "stores",
+                  parts_to_json(&shape->stores), "shuffles", parts_to_json(&shape->shuffles)));
+    if (shape->dropped.count)
+        json_object_set_new(object, "dropped", parts_to_json(&shape->dropped));
+    return object;
 }
 
 static bool parts_from_json(const json_t *array, weir_shape_parts *parts)
@@ -114,7 +149,9 @@ bool weir_shape_from_json(json_t *object, weir_shape *shape)
         return false;
     shape->generation = (uint32_t)generation;
     shape->task_count = (uint32_t)tasks;
-    return inputs_from_json(json_object_get(object, "inputs"), shape) &&
+    const json_t *dropped = json_object_get(object, "dropped");
+    return (!dropped || parts_from_json(dropped, &shape->dropped)) &&
+           inputs_from_json(json_object_get(object, "inputs"), shape) &&
            parts_from_json(json_object_get(object, "stores"), &shape->stores) &&
            parts_from_json(json_object_get(object, "shuffles"), &shape->shuffles);
 }

@@ -1,5 +1,5 @@
 /* One generation of a job's shape: its parts, and which task reads which partition. No generation
- * drops a part or moves a partition to another task. No I/O. */
+ * moves a partition to another task, and only `weir reset --store` drops a part. No I/O. */
 #ifndef WEIR_JOB_SHAPE_H
 #define WEIR_JOB_SHAPE_H
 #include "job/config.h"
@@ -39,6 +39,8 @@ typedef struct {
     size_t input_count;
     weir_shape_parts stores;
     weir_shape_parts shuffles;
+    /* Every store and shuffle that was ever dropped, in that order. */
+    weir_shape_parts dropped;
 } weir_shape;
 
 weir_shape weir_shape_copy(const weir_shape *shape);
@@ -47,6 +49,11 @@ void weir_shape_clear(weir_shape *shape);
 /* NULL if the shape lacks it. */
 weir_shape_input *weir_shape_find_input(const weir_shape *shape, const char *topic);
 const weir_shape_part *weir_shape_find_part(const weir_shape_parts *parts, const char *name);
+
+/* Moves one of the shape's stores or shuffles, if it is there, to the dropped ones. */
+void weir_shape_drop(weir_shape *shape, const char *topic);
+/* How many of the dropped parts, from number `from` on, had this topic. */
+size_t weir_shape_drops(const weir_shape *shape, const char *topic, size_t from);
 
 json_t *weir_shape_to_json(const weir_shape *shape);
 /* False if it is malformed. Clear `shape` either way. */

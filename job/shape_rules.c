@@ -5,12 +5,13 @@
 #include "job/remedy.h"
 #include "job/shape.h"
 
-static bool lacks(const char *what, const char *name, weir_error *err)
+static bool lacks(const weir_config *config, const char *what, const char *name, weir_error *err)
 {
-    return weir_error_set(err, WEIR_ERROR_FATAL,
-                          "the job has the %s %s, which this processor's app lacks; run an app "
-                          "that has it, or " WEIR_REMEDY_AFRESH,
-                          what, name);
+    return weir_error_set(
+        err, WEIR_ERROR_FATAL,
+        "the job has the %s %s, which this processor's app lacks; to go on, run an app "
+        "that has it, or stop the job and " WEIR_REMEDY_DROP,
+        what, name, config->call, name);
 }
 
 static bool admits_store(const weir_shape_part *store, const weir_config *config, weir_error *err)
@@ -19,20 +20,24 @@ static bool admits_store(const weir_shape_part *store, const weir_config *config
         if (strcmp(config->plan->stores[i].name, store->name) != 0)
             continue;
         return strcmp(config->stores[i].changelog, store->topic) == 0 ||
-               weir_error_set(err, WEIR_ERROR_FATAL,
-                              "store %s has the changelog %s, which cannot change to %s; set "
-                              "stores.%s.changelog back, or " WEIR_REMEDY_AFRESH,
-                              store->name, store->topic, config->stores[i].changelog, store->name);
+               weir_error_set(
+                   err, WEIR_ERROR_FATAL,
+                   "store %s has the changelog %s, which cannot change to %s; to go on, set "
+                   "stores.%s.changelog back, or " WEIR_REMEDY_DROP,
+                   store->name, store->topic, config->stores[i].changelog, store->name,
+                   config->call, store->name);
     }
-    return lacks("store", store->name, err);
+    return lacks(config, "store", store->name, err);
 }
 
-static bool admits_shuffle(const weir_shape_part *shuffle, const weir_plan *plan, weir_error *err)
+static bool admits_shuffle(const weir_shape_part *shuffle, const weir_config *config,
+                           weir_error *err)
 {
+    const weir_plan *plan = config->plan;
     for (size_t i = 0; i < plan->shuffle_count; i++)
         if (strcmp(plan->shuffles[i].name, shuffle->name) == 0)
             return true;
-    return lacks("shuffle", shuffle->name, err);
+    return lacks(config, "shuffle", shuffle->name, err);
 }
 
 static bool admits_parts(const weir_shape *shape, const weir_config *config, weir_error *err)
@@ -41,12 +46,12 @@ static bool admits_parts(const weir_shape *shape, const weir_config *config, wei
         if (!admits_store(&shape->stores.items[i], config, err))
             return false;
     for (size_t i = 0; i < shape->shuffles.count; i++)
-        if (!admits_shuffle(&shape->shuffles.items[i], config->plan, err))
+        if (!admits_shuffle(&shape->shuffles.items[i], config, err))
             return false;
     uint32_t wanted = (uint32_t)config->intermediate_partitions;
     if (shape->shuffles.count > 0 && wanted > 0 && wanted != shape->task_count)
         return weir_error_set(err, WEIR_ERROR_FATAL,
-                              "the job has %u tasks, which cannot change to %u; set "
+                              "the job has %u tasks, which cannot change to %u; to go on, set "
                               "job.intermediate.stream.partitions to %u, or " WEIR_REMEDY_AFRESH,
                               shape->task_count, wanted, shape->task_count);
     return true;
@@ -115,10 +120,11 @@ bool weir_shape_covers(const weir_shape *shape, const weir_config *config)
     return true;
 }
 
-/* Nothing ties a key to a task, so each new partition can have a new task. */
+/* Nothing ties a key to a task, so each new partition can have a new task. After a drop,
+ * partitions may still be folded onto tasks, and must stay there. */
 static bool is_elastic(const weir_shape *shape)
 {
-    return shape->stores.count == 0 && shape->shuffles.count == 0;
+    return shape->stores.count == 0 && shape->shuffles.count == 0 && shape->dropped.count == 0;
 }
 
 /* Whether a store that the job has already would find its keys in other tasks, at this count. */
@@ -140,8 +146,11 @@ static bool grow_inputs(weir_shape *shape, const weir_config *config, const int3
         if (!input)
             continue;
         if (counts[i] < input->partitions)
-            return weir_gap(err, "input %s was recreated: it has %d partitions, and had %d",
-                            input->topic, counts[i], input->partitions);
+            return weir_error_set(err, WEIR_ERROR_GAP,
+                                  "input %s was recreated: it has %d partitions, and had %d; to go "
+                                  "on, give it as many and run " WEIR_REMEDY_OLDEST,
+                                  input->topic, counts[i], input->partitions, config->call,
+                                  input->topic);
         if (counts[i] > input->partitions &&
             moves_keys(shape, config, &config->inputs[i], counts[i]))
             input->uneven = counts[i];

@@ -68,7 +68,10 @@ bool weir_topics_count_inputs(const weir_job_options *job, const weir_shape *sha
         if (!count_partitions(job, topic, known ? known->partitions : 1, &counts[i], err))
             return false;
         if (counts[i] == 0 && known)
-            return weir_gap(err, "input topic %s was deleted", topic);
+            return weir_error_set(err, WEIR_ERROR_GAP,
+                                  "input topic %s was deleted; to go on, create it with %d "
+                                  "partitions and run " WEIR_REMEDY_OLDEST,
+                                  topic, known->partitions, job->config->call, topic);
         if (counts[i] == 0)
             return weir_error_set(
                 err, WEIR_ERROR_FATAL,
@@ -195,16 +198,16 @@ static bool check_unused(const weir_job_options *job, const topic_role *role, co
     if (bounds.high == 0)
         return true;
     if (role == &checkpoint_role)
-        return weir_gap(err,
-                        "topic %s holds records that %s knows nothing of, so that topic was "
-                        "deleted or recreated",
-                        topic, job->config->coordinator_topic);
-    return weir_error_set(err, WEIR_ERROR_FATAL,
-                          "%s %s holds records that this job did not write; delete the topic if "
-                          "nothing needs them, or %s",
-                          role->name, topic,
-                          role == &changelog_role ? "name another with stores.NAME.changelog"
-                                                  : WEIR_REMEDY_AFRESH);
+        return weir_gap_in(job->config, topic, WEIR_WHOLE_TOPIC, err,
+                           "topic %s holds records that %s knows nothing of, so that topic was "
+                           "deleted or recreated",
+                           topic, job->config->coordinator_topic);
+    return weir_error_set(
+        err, WEIR_ERROR_FATAL,
+        "%s %s holds records that this job did not write; to go on, delete the topic if "
+        "nothing needs them, or %s",
+        role->name, topic,
+        role == &changelog_role ? "name another with stores.NAME.changelog" : WEIR_REMEDY_AFRESH);
 }
 
 static bool check_fit(const weir_job_options *job, const topic_role *role, const char *topic,
@@ -243,10 +246,12 @@ static bool check(const weir_job_options *job, const topic_role *role, const cha
     if (!count_partitions(job, topic, (int32_t)partitions, &count, err))
         return false;
     if (count == 0)
-        return weir_gap(err, "%s %s was deleted", role->name, topic);
+        return weir_gap_in(job->config, topic, WEIR_WHOLE_TOPIC, err, "%s %s was deleted",
+                           role->name, topic);
     if (count < (int32_t)partitions)
-        return weir_gap(err, "%s %s was recreated: it has %d partitions, and had %u", role->name,
-                        topic, count, partitions);
+        return weir_gap_in(job->config, topic, WEIR_WHOLE_TOPIC, err,
+                           "%s %s was recreated: it has %d partitions, and had %u", role->name,
+                           topic, count, partitions);
     return check_policy(job, role, topic, policy, err);
 }
 

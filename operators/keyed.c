@@ -1,6 +1,6 @@
 #include "operators/keyed.h"
 
-#define AFRESH "start the job afresh under another job.id"
+#define AFRESH "drop its state with `weir reset JOB --store NAME` to go on"
 
 enum { VERSION = 1, LAYOUT_HEAD = 1 + 2 * WEIR_NUMBER_SIZE, KEY_HEAD = 5 };
 
@@ -51,6 +51,7 @@ void *weir_keyed_new(weir_plan *plan, const char *name, weir_traits fed, size_t 
 void weir_keyed_declare_shuffle(weir_keyed *self, size_t side, const char *part,
                                 weir_shuffle_spec spec)
 {
+    /* `weir reset --store` knows each `part`, to find an operator's shuffles. */
     spec.name = self->shuffles[side] = weir_flow_format(self->flow.plan, "%s-%s", self->name, part);
     spec.stage = spec.table ? 1 : self->flow.traits.stage;
     spec.context = self;

@@ -16,9 +16,9 @@ typedef struct {
 } command;
 
 static const command commands[] = {
-    {"run", "JOB [key=value ...]",
+    {"run", "JOB [--until-end] [key=value ...]",
      "Runs one processor of the job that the file JOB describes. Start as many as you like.",
-     weir_command_run, .least_arguments = 1},
+     weir_command_run, .least_arguments = 1, .options = {"--until-end"}},
     {"check", "JOB [key=value ...]",
      "Checks the job's settings, connections and topics, and lists the topics and ACLs it needs.",
      weir_command_check, .least_arguments = 1},
@@ -31,6 +31,22 @@ static const command commands[] = {
     {"get", "JOB STORE KEY [--hex] [--task N] [key=value ...]",
      "Prints the committed value of a key in a running job's store.", weir_command_get,
      .least_arguments = 3, .options = {"--hex", "--task="}},
+    {"startpoint",
+     "JOB [--topic TOPIC [--partition N]] --oldest|--newest|--offset N|--time TIME|--group GROUP",
+     "Moves where the job reads. Alone, lists its startpoints; --cancel NUMBER takes one back.",
+     weir_command_startpoint, .least_arguments = 1,
+     .options = {"--topic=", "--partition=", "--oldest", "--newest",
+                 "--offset=", "--time=", "--group=", "--cancel="}},
+    {"drain", "JOB [key=value ...]",
+     "Has a running job stop reading, finish all that it has read, and end its processors.",
+     weir_command_drain, .least_arguments = 1},
+    {"reset", "JOB [--store NAME] [--yes] [key=value ...]",
+     "Deletes a stopped job's state and offsets, or one store or operator. Asks first.",
+     weir_command_reset, .least_arguments = 1, .options = {"--store=", "--yes"}},
+    {"import", "JOB [--samza-name NAME] [--samza-id ID] [--changelogs STORE=TOPIC,...]",
+     "Starts a new job where a stopped Samza job ended, with its offsets and stores.",
+     weir_command_import, .least_arguments = 1,
+     .options = {"--samza-name=", "--samza-id=", "--changelogs="}},
 };
 
 int weir_complain(const weir_error *err)

@@ -23,6 +23,10 @@ const char *weir_option(const weir_invocation *call, const char *name);
 
 int weir_command_run(const weir_invocation *call);
 int weir_command_check(const weir_invocation *call);
+int weir_command_startpoint(const weir_invocation *call);
+int weir_command_drain(const weir_invocation *call);
+int weir_command_reset(const weir_invocation *call);
+int weir_command_import(const weir_invocation *call);
 int weir_command_local(const weir_invocation *call);
 int weir_command_status(const weir_invocation *call);
 int weir_command_get(const weir_invocation *call);

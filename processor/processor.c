@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "container/container.h"
 #include "coordinator/coordinator.h"
+#include "job/ender.h"
 #include "processor/admin/admin.h"
 #include "processor/home.h"
 
@@ -92,6 +93,15 @@ static bool start_admin(weir_processor *processor, weir_error *err)
     return processor->admin;
 }
 
+/* The end is fixed before any task runs here. */
+static bool open_once(weir_processor *processor, const weir_job_options *options, weir_error *err)
+{
+    if (!processor->job)
+        processor->job = weir_job_open(options, err);
+    return processor->job && (!options->config->until_end ||
+                              weir_ender_propose_present_end(weir_job_ender(processor->job), err));
+}
+
 static bool open_job(weir_processor *processor, weir_error *err)
 {
     const weir_processor_options *options = &processor->options;
@@ -104,7 +114,7 @@ static bool open_job(weir_processor *processor, weir_error *err)
     if (processor->admin)
         job_options.admin_address = weir_admin_address(processor->admin);
     weir_log_pace pace = {0};
-    while (!(processor->job = weir_job_open(&job_options, err))) {
+    while (!open_once(processor, &job_options, err)) {
         if (err->kind != WEIR_ERROR_UNAVAILABLE)
             return false;
         if (weir_log_due(&pace))
@@ -151,17 +161,36 @@ static bool start_parts(weir_processor *processor, weir_error *err)
     return true;
 }
 
+static bool heed_orders(weir_processor *processor, bool *finished, weir_error *err)
+{
+    if (!weir_job_answer_call(processor->job, err))
+        return false;
+    if (*finished)
+        return true;
+    bool ok = weir_ender_tend(weir_job_ender(processor->job), finished, err);
+    if (*finished) {
+        weir_log(processor->options.logger, WEIR_LOG_INFO, "every task has reached the end");
+        weir_processor_stop(processor);
+    }
+    return ok;
+}
+
 /* On a thread of its own, as an outage can hold it for seconds. */
 static void *watch_job(void *argument)
 {
     weir_processor *processor = argument;
+    bool finished = false;
     int64_t watch_ms = weir_now_ms() + WATCH_MS;
     weir_error err;
     while (weir_cancel_check(processor->options.cancel, &err) &&
            weir_job_check(processor->job, &err)) {
         weir_coordinator_set_task_count(processor->coordinator,
                                         weir_job_task_count(processor->job));
-        if (weir_bell_wait(&processor->bell, watch_ms))
+        bool heeded = heed_orders(processor, &finished, &err);
+        if (!heeded && err.kind != WEIR_ERROR_UNAVAILABLE)
+            break;
+        if (weir_bell_wait(&processor->bell, heeded ? watch_ms : weir_now_ms() + RETRY_MS) ||
+            !heeded)
             continue;
         if (!weir_job_watch(processor->job, processor->leading, &err) &&
             err.kind != WEIR_ERROR_UNAVAILABLE)

@@ -41,6 +41,16 @@ weir_remote *weir_remote_of(weir_config *config, weir_error *err)
     return NULL;
 }
 
+bool weir_remote_connect(weir_remote *remote, weir_error *err)
+{
+    weir_consumer_options reading = {.memory_bytes = 4 * WEIR_MIB,
+                                     .fetch_wait_ms = FETCH_WAIT_MS,
+                                     .bell = &remote->consumer_bell};
+    if (!remote->consumer)
+        remote->consumer = weir_consumer_new(remote->cluster, &reading, err);
+    return remote->consumer;
+}
+
 static bool read_once(weir_remote *remote, weir_error *err)
 {
     int32_t partitions;
@@ -48,12 +58,7 @@ static bool read_once(weir_remote *remote, weir_error *err)
         !weir_cluster_partitions(remote->cluster, remote->config->coordinator_topic, &partitions,
                                  err))
         return err->kind == WEIR_ERROR_NOT_FOUND;
-    weir_consumer_options reading = {.memory_bytes = 4 * WEIR_MIB,
-                                     .fetch_wait_ms = FETCH_WAIT_MS,
-                                     .bell = &remote->consumer_bell};
-    if (!remote->consumer)
-        remote->consumer = weir_consumer_new(remote->cluster, &reading, err);
-    if (remote->consumer && !remote->ledger)
+    if (weir_remote_connect(remote, err) && !remote->ledger)
         remote->ledger = weir_ledger_open(&remote->options, err);
     return remote->ledger && weir_ledger_catch_up(remote->ledger, err);
 }

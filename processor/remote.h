@@ -34,6 +34,8 @@ weir_remote *weir_remote_of(weir_config *config, weir_error *err);
 /* Reads the coordinator topic to its end, if there is one; may be repeated. An outage is waited
  * out for some seconds, and is then WEIR_ERROR_UNAVAILABLE. */
 bool weir_remote_read(weir_remote *remote, weir_error *err);
+/* Makes the consumer, which a job without a coordinator topic does not have yet. */
+bool weir_remote_connect(weir_remote *remote, weir_error *err);
 /* As of the last read: a copy for the caller to clear. No tasks if the job has never run. */
 weir_shape weir_remote_shape(weir_remote *remote);
 /* As weir_checkpoint_read, for a task of the shape. */

@@ -68,6 +68,7 @@ int weir_command_run(const weir_invocation *call)
                                            call->apps, &err);
     if (!config)
         return weir_complain(&err);
+    config->until_end = weir_option(call, "--until-end");
     weir_signals_hold();
     allow_all_files();
     weir_logger logger = {.file = stderr, .json = config->json_logs};

@@ -30,12 +30,13 @@ bool weir_changelog_decode(const weir_key_prefix *prefix, const weir_record *rec
     size_t size = sizeof prefix->bytes;
     if (record->key.size < size || memcmp(bytes + 1, prefix->bytes + 1, size - 1) != 0 ||
         bytes[0] < VERSION)
-        return weir_error_set(err, WEIR_ERROR_FATAL,
-                              "the record at offset %" PRId64
-                              " was not written by this job, or is from an earlier life of it; "
-                              "give the store a topic of its own (stores.NAME.changelog), or "
-                              "start anew under another job.id",
-                              record->offset);
+        return weir_error_set(
+            err, WEIR_ERROR_FATAL,
+            "the record at offset %" PRId64
+            " was not written by this job, or is from an earlier life of it; "
+            "to go on, stop that writer, and drop the store and its changelog with "
+            "`weir reset JOB --store NAME`",
+            record->offset);
     if (bytes[0] > VERSION)
         return weir_error_set(err, WEIR_ERROR_FATAL,
                               "the record at offset %" PRId64

@@ -45,7 +45,7 @@ weir_kv *weir_kv_open(weir_storage *storage, const weir_kv_options *options, wei
 {
     weir_stamp owner = {.life = storage->options.life,
                         .task = options->task,
-                        .changelog = weir_hash(weir_text(options->changelog), 0)};
+                        .changelog = weir_hash(weir_text(options->changelog), options->drops)};
     weir_kv *kv = weir_alloc(1, sizeof *kv);
     kv->options = *options;
     kv->storage = storage;

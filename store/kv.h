@@ -23,6 +23,8 @@ typedef struct {
     int64_t ttl_ms;
     /* How long the changelog keeps tombstones. */
     int64_t tombstone_ms;
+    /* How many stores with this changelog were dropped before. Their files are not this one's. */
+    uint64_t drops;
 } weir_kv_options;
 
 /* Opens what is on disk, or starts empty if that is absent or damaged. */

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     weir_id life;
     uint32_t task;
-    /* A hash of the topic's name. */
+    /* A hash of the topic's name, and of how often it was dropped. */
     uint64_t changelog;
     weir_progress progress;
 } weir_stamp;

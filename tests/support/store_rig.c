@@ -37,7 +37,7 @@ store_rig *store_rig_new(void)
     rig->logger.file = weir_allocated(open_memstream(&rig->log, &rig->log_size));
     rig->storage_options =
         (weir_storage_options){rig->folder, {RIG_LIFE}, weir_storage_least_memory(1), &rig->logger};
-    rig->options = (weir_kv_options){"things", RIG_CHANGELOG, 3, 0, RIG_DAY_MS};
+    rig->options = (weir_kv_options){"things", RIG_CHANGELOG, 3, 0, RIG_DAY_MS, 0};
     store_rig_restart(rig);
     return rig;
 }

@@ -108,7 +108,7 @@ static void test_a_new_task_starts_at_the_oldest_record(void **state)
     rig_fill(rig, SHUFFLE, TASK, 3);
     weir_checkpoint *checkpoint = recover(node);
     assert_true(checkpoint->unwritten);
-    assert_int_equal(checkpoint->generation, 1);
+    assert_int_equal(checkpoint->revision, 1);
     assert_int_equal(checkpoint->source_count, 2);
     const weir_source_mark *input = source(checkpoint, "input", TASK);
     assert_true(input->kind == WEIR_SOURCE_INPUT && input->next_offset == 2 && input->low == 2 &&

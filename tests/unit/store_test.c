@@ -153,7 +153,7 @@ static void test_eviction_keeps_hot_keys(void **state)
 static void test_only_a_store_over_its_share_is_crowded(void **state)
 {
     store_rig *rig = *state;
-    weir_kv_options options = {"other", "other-changelog", 3, 0, RIG_DAY_MS};
+    weir_kv_options options = {"other", "other-changelog", 3, 0, RIG_DAY_MS, 0};
     weir_kv *other = weir_kv_open(rig->storage, &options, &rig->err);
     assert_ok(other, &rig->err);
     store_rig_fill(rig, 10000, 0);
