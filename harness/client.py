@@ -185,6 +185,13 @@ class Client:
         self._admin.create_topics([new], operation_timeout=30)[topic].result(PATIENCE)
         self._wait_for_leaders(topic, partitions)
 
+    def set_topic_settings(self, topic: str, settings: Mapping[str, str]) -> None:
+        """All others go back to their defaults."""
+        [future] = self._admin.alter_configs([ConfigResource("topic", topic, settings)]).values()
+        future.result(PATIENCE)
+        wait_for(lambda: settings.items() <= self.topic_settings(topic).items(),
+                 f"new settings of {topic}")
+
     def grow_topic(self, topic: str, partitions: int) -> None:
         new = NewPartitions(topic, partitions)
         self._admin.create_partitions([new], operation_timeout=30)[topic].result(PATIENCE)

@@ -2,7 +2,7 @@
 import os
 import re
 import signal
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -81,12 +81,14 @@ class Job:
             **({"job.coordinator.zk.connect": zookeeper} if zookeeper else {}),
             **(settings or {})})
 
-    def start(self, host: str = "a", settings: Mapping[str, object] | None = None) -> Processor:
+    def start(self, host: str = "a", settings: Mapping[str, object] | None = None,
+              wrapper: Sequence[str | Path] = ()) -> Processor:
         """Starts a processor, without waiting. Each `host` has a state folder of its own."""
         state_folder = self.folder / f"state-{host}"
         overrides = {"job.logged.store.base.dir": state_folder} | dict(settings or {})
         processor = Processor(
-            [self._binary, "run", self.file, *(f"{key}={text}" for key, text in overrides.items())],
+            [*wrapper, self._binary, "run", self.file,
+             *(f"{key}={text}" for key, text in overrides.items())],
             self.folder / f"processor-{len(self.processors) + 1}-{host}.log", state_folder)
         self.processors.append(processor)
         return processor

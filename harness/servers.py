@@ -243,11 +243,11 @@ class Addresses:
 
 
 @contextmanager
-def shared_servers() -> Iterator[Addresses]:
+def shared_servers(own_kafka: str | None = None) -> Iterator[Addresses]:
     """The servers named by WEIR_TEST_KAFKA and WEIR_TEST_ZOOKEEPER; new ones where unset."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="weir-servers-")))
-        kafka = (os.environ.get("WEIR_TEST_KAFKA")
+        kafka = (own_kafka or os.environ.get("WEIR_TEST_KAFKA")
                  or stack.enter_context(Kafka(folder / "kafka")).address)
         zookeeper = (os.environ.get("WEIR_TEST_ZOOKEEPER")
                      or stack.enter_context(ZooKeeper(folder / "zookeeper")).address)

@@ -33,7 +33,8 @@ for argument in "$@"; do
 done
 $all || options+=(-LE slow)
 
-packages=("${build_packages[@]}" "${server_packages[@]}" libcmocka-dev python3-pytest spin bible-kjv)
+packages=("${build_packages[@]}" "${server_packages[@]}" libcmocka-dev python3-pytest
+    python3-kazoo spin bible-kjv)
 $all && packages+=(clang libclang-rt-dev chromium)
 need "${packages[@]}"
 choose_rdkafka

@@ -67,13 +67,16 @@ endforeach()
 
 # integration/test_NAME.py: pytest on the weir binary. Files run side by side, a file's tests in turn.
 function(weir_add_pytest name file markers)
-  add_custom_target(${name} DEPENDS weir)
+  add_custom_target(${name} DEPENDS weir weir_probe)
   # pytest exits 5 if the markers select nothing.
   weir_add_test(integration ${name} LABELS cluster ${ARGN}
                 COMMAND ${WEIR_PYTHON} -m pytest -q -p no:cacheprovider -m ${markers}
                         tests/integration/${file}.py
                 PROPERTIES ENVIRONMENT WEIR_BINARY=$<TARGET_FILE:weir> SKIP_RETURN_CODE 5)
 endfunction()
+
+add_executable(weir_probe EXCLUDE_FROM_ALL integration/probe.c)
+target_link_libraries(weir_probe PRIVATE weir_allocator libweir)
 
 weir_find_tests(integration test_*.py)
 foreach(name ${names})

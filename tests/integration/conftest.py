@@ -4,6 +4,7 @@ import uuid
 from contextlib import ExitStack
 
 import pytest
+from kazoo.client import KazooClient
 
 from harness.audit import CopyAudit, CountAudit, WordCountAudit
 from harness.client import Client
@@ -12,8 +13,10 @@ from harness.process import DIE_WITH_PARENT, PATIENCE
 from harness.proxy import Proxy
 from harness.servers import Kafka, shared_servers
 from harness.traffic import Traffic, keyed_records, numbered_records, text_records
+from harness.trial import Trial
 from harness.words import book
 
+PROBE = WEIR.parent / "tests" / "weir_probe"
 QUICK = {"job.coordinator.zk.session.timeout.ms": 4000, "job.debounce.time.ms": 200}
 
 
@@ -58,8 +61,9 @@ def new_job(servers, client, tmp_path, cleanup):
 
     def make(app, partitions=4, lone=False, settings=None):
         name = f"test-{uuid.uuid4().hex[:12]}"
-        job = Job(tmp_path, name, app, servers.kafka, None if lone else servers.zookeeper,
-                  {**({} if lone else QUICK), **(settings or {})})
+        job = Job(tmp_path / name, name, app, servers.kafka, None if lone else servers.zookeeper,
+                  {**({} if lone else QUICK), **(settings or {})},
+                  PROBE if app == "probe" else WEIR)
         cleanup.callback(clear_away, job, name)
         client.create_topic(job.input, partitions)
         client.create_topic(job.output, partitions)
@@ -90,13 +94,36 @@ def new_traffic(new_job, client, cleanup, request):
         job = new_job(app, partitions, **options)
         if app == "copy":
             audit, source = CopyAudit(), numbered_records(partitions)
-        elif app == "count":
+        elif app in ("count", "probe"):
             audit, source = CountAudit(), keyed_records()
         else:
             lines = request.getfixturevalue("book_lines")
             audit, source = WordCountAudit(), text_records(lines, partitions)
         return cleanup.enter_context(Traffic(client, job, audit, source))
     return make
+
+
+@pytest.fixture
+def new_trial(new_job, client, cleanup):
+    """Makes a job that the test feeds step by step."""
+    def make(app, partitions=2, **options):
+        trial = Trial(client, new_job(app, partitions, **options),
+                      CopyAudit() if app == "copy" else CountAudit())
+        cleanup.callback(trial.close)
+        return trial
+    return make
+
+
+@pytest.fixture
+def open_zookeeper(servers, cleanup):
+    """Connects to the shared ZooKeeper, with a digest if one is given."""
+    def connect(digest=None):
+        zookeeper = KazooClient(servers.zookeeper, auth_data=[("digest", digest)] if digest else [])
+        cleanup.callback(zookeeper.close)
+        cleanup.callback(zookeeper.stop)
+        zookeeper.start(PATIENCE)
+        return zookeeper
+    return connect
 
 
 @pytest.fixture
