@@ -88,6 +88,10 @@ static bool skip_known(weir_source *source, weir_batch *batch, weir_error *err)
 
 bool weir_source_receive(weir_source *source, weir_batch batch, weir_error *err)
 {
+    bool in_doubt = source->verified && batch.look_ups != source->look_ups;
+    source->look_ups = batch.look_ups;
+    if (in_doubt && source->mark->last_offset >= source->mark->low)
+        return weir_source_start(source, source->consumer, err);
     if (!source->verified && !skip_known(source, &batch, err))
         return false;
     source->at_end = batch.at_end;

@@ -30,6 +30,8 @@ typedef struct {
     weir_feed *feed;
     /* The record at the mark's last offset has been seen again, or can no longer be. */
     bool verified;
+    /* Of its last batch. */
+    unsigned look_ups;
     /* The backlog holds all that the partition had, as of the last fetch. */
     bool at_end;
     weir_backlog backlog;

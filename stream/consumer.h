@@ -35,6 +35,9 @@ typedef struct {
     /* The feed has reached the last stable offset. Kafka tells this, and of markers at the end,
      * only when a fetch finds nothing for the feed: up to `fetch_wait_ms` later. */
     bool at_end;
+    /* Changes when the client has looked its topics up again. It does so when one is recreated,
+     * and then goes on at the same offsets without a word. */
+    unsigned look_ups;
 } weir_batch;
 
 weir_consumer *weir_consumer_new(weir_cluster *cluster, const weir_consumer_options *options,

@@ -129,6 +129,7 @@ static void take_run(kafka_consumer *consumer, weir_kafka_feed *feed, weir_batch
     batch->records = consumer->records;
     batch->count = count;
     batch->next_offset = feed->offset;
+    batch->look_ups = inbox->gate.look_ups;
 }
 
 static rd_kafka_resp_err_t trouble_of(kafka_consumer *consumer, const rd_kafka_message_t *message)

@@ -5,6 +5,7 @@
 
 enum {
     FETCH_KEY = 1,
+    METADATA_KEY = 3,
     /* librdkafka's own memory for a fetched record. */
     RECORD_COST = 320,
 };
@@ -26,6 +27,8 @@ static rd_kafka_resp_err_t admit(rd_kafka_t *handle, int socket, const char *bro
     (void)handle, (void)socket, (void)broker, (void)broker_id;
     (void)version, (void)correlation, (void)round_trip;
     weir_kafka_gate *gate = opaque;
+    if (key == METADATA_KEY && !code)
+        gate->look_ups++;
     if (key != FETCH_KEY || code)
         return RD_KAFKA_RESP_ERR_NO_ERROR;
     pthread_mutex_lock(&gate->mutex);

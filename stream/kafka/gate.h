@@ -28,6 +28,8 @@ typedef struct {
     /* The handle's live settings, and the `fetch.max.bytes` in them. */
     rd_kafka_conf_t *conf;
     size_t fetch_bytes;
+    /* Answers to metadata requests, which pass here too. Needs no lock. */
+    atomic_uint look_ups;
 } weir_kafka_gate;
 
 /* The gate outlives the handle that `conf` is for. */
