@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 
 from harness.client import Record
+from harness.process import wait_for
 from harness.trial import assert_stops, side_by_side
 
 pytestmark = pytest.mark.slow
@@ -86,8 +87,7 @@ def test_harmless_cases(new_trial, client):
         processor.thaw()
         trial.step()
         trial.job.stop()
-        if role != "checkpoints":
-            harm(client, topic, SETTINGS[role])
+        harm(client, topic, SETTINGS[role])
         shutil.rmtree(processor.state_folder)
         trial.job.start()
         trial.finish()
@@ -96,8 +96,27 @@ def test_harmless_cases(new_trial, client):
         client.grow_topic(topic, client.partition_count(topic) + 1)
 
     side_by_side({f"{role}, {harm.__name__}": partial(case, role, harm) for role, harm in [
-        ("input", cut), ("checkpoints", cut), ("checkpoints", recreate), ("coordinator", widen),
-        ("checkpoints", widen), ("changelog-counts", widen), ("shuffle-words", widen)]})
+        ("input", cut), ("coordinator", widen), ("checkpoints", widen),
+        ("changelog-counts", widen), ("shuffle-words", widen)]})
+
+
+def test_checkpoints_lost_while_running(new_trial, client):
+    """A task's next commit mends the loss. If it has to start over first, the job stops."""
+    def case(harm):
+        trial, processor, topic = start_counting(new_trial, "checkpoints")
+        processor.freeze()
+        harm(client, topic, COMPACT)
+        processor.thaw()
+        trial.feed()
+        wait_for(lambda: trial.is_exact() or processor.exit_code is not None, "an outcome")
+        if processor.stop() != 0:
+            assert_stops(processor, topic, REMEDY)
+        else:
+            trial.job.start("b")
+            trial.finish()
+        trial.audit_the_rest()
+
+    side_by_side({harm.__name__: partial(case, harm) for harm in (cut, recreate)})
 
 
 def test_changelog_cut_while_running(new_trial, client):
