@@ -6,10 +6,12 @@
 #include "job/json.h"
 
 /* Walks the array in a field, declaring `item`. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define WEIR_EACH(item, object, name)                                                          \
     for (size_t item##_at = 0, item##_on = 1; item##_on; item##_on = 0)                        \
         for (json_t * item; (item = json_array_get(json_object_get(object, name), item##_at)); \
              item##_at++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline const char *weir_field_text(const json_t *object, const char *name)
 {
