@@ -256,12 +256,24 @@ void weir_config_read_topics(weir_config *config, const weir_entries *entries, b
     check_clashes(&build);
 }
 
+/* The config has inputs only meanwhile, as it has no plan. `entry` may be NULL. */
 static void check_inputs(const weir_names *build, const weir_entry *entry)
 {
+    weir_config *config = build->config;
     size_t count = 0;
-    char **streams = entry->value ? weir_entry_list(build->entries, entry, &count) : NULL;
-    for (size_t i = 0; i < count; i++)
-        free(weir_names_parse(build, entry, streams[i]));
+    char **streams = entry && entry->value ? weir_entry_list(build->entries, entry, &count) : NULL;
+    config->inputs = weir_alloc(count, sizeof *config->inputs);
+    for (size_t i = 0; i < count; i++) {
+        char *topic = weir_names_parse(build, entry, streams[i]);
+        if (topic)
+            config->inputs[config->input_count++].topic = topic;
+    }
+    weir_config_read_starts(config, build->entries);
+    weir_config_for_inputs(config, build->entries, WEIR_KEY_STREAM_BOOTSTRAP, NULL, NULL);
+    while (config->input_count)
+        free(config->inputs[--config->input_count].topic);
+    free(config->inputs);
+    config->inputs = NULL;
     weir_texts_free(streams, count);
 }
 
@@ -270,12 +282,11 @@ void weir_config_check_topics(weir_config *config, const weir_entries *entries)
     weir_names build = {.config = config, .entries = entries};
     read_job_name(&build);
     read_system(&build);
-    const weir_entry *inputs = weir_entries_find(entries, WEIR_KEY_INPUTS, NULL);
-    if (inputs)
-        check_inputs(&build, inputs);
     /* A file with keys for its app was written for one, whose name is only misspelt. */
     if (weir_entries_find(entries, WEIR_KEY_APP, NULL))
         return;
+    const weir_entry *inputs = weir_entries_find(entries, WEIR_KEY_INPUTS, NULL);
+    check_inputs(&build, inputs);
     if (!inputs)
         weir_problem(entries->problems, WEIR_WHOLE_FILE,
                      "no input is named; add task.inputs=SYSTEM.TOPIC");

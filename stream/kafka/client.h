@@ -72,7 +72,7 @@ void weir_kafka_redact(const weir_kafka *kafka, char *text);
 typedef struct {
     /* NULL if it may be an outage. Static. */
     const char *remedy;
-    /* False if a broker that is going down could cause it too, once. */
+    /* False if a broker that is going down could cause it too. */
     bool certain;
 } weir_kafka_refusal;
 

@@ -22,9 +22,8 @@ static const struct {
     {"*alert @(bad certificate|certificate *|unknown ca)*",
      {"set ssl.certificate.location and ssl.key.location to a certificate that the brokers trust",
       true}},
-    /* A TLS alert, taken for the size of an answer. */
-    {"*Invalid response size 3525*", {"the listener speaks TLS: " PROTOCOL, true}},
-    {"*broker might require SASL authentication*", {PROTOCOL, false}},
+    /* A listener with SASL tells its versions, and hangs up at any other request. */
+    {"*Disconnected*in state UP*", {"the listener may want SASL: " PROTOCOL, false}},
     {"*not valid in current SASL state*", {"the listener has no SASL: " PROTOCOL, true}},
     {"*Unsupported SASL mechanism*", {"set sasl.mechanism to one of those", true}},
     /* A connection that broke or stalled during the login. */

@@ -70,8 +70,8 @@ void weir_kafka_add_reason(weir_kafka_watch *watch, weir_error *err)
     pthread_mutex_unlock(&watch->mutex);
 }
 
-/* A doubtful refusal stands only if no other kind of failure follows it. Returns whether Kafka has
- * ever been reached. */
+/* A doubtful refusal stands only if it recurs, and no other kind of failure follows. Returns
+ * whether Kafka has ever been reached. */
 static bool note_failure(weir_kafka_watch *watch, const char *text, weir_kafka_refusal meaning)
 {
     pthread_mutex_lock(&watch->mutex);
@@ -79,7 +79,9 @@ static bool note_failure(weir_kafka_watch *watch, const char *text, weir_kafka_r
         snprintf(watch->refusal, sizeof watch->refusal, "%.*s", WEIR_KAFKA_TEXT_SIZE - 1, text);
         weir_kafka_redact(watch->kafka, watch->refusal);
         watch->meaning = meaning;
-        watch->believe_ms = meaning.certain ? 0 : weir_now_ms() + DOUBT_MS;
+        watch->believe_ms = meaning.certain ? 0 : INT64_MAX;
+    } else if (watch->believe_ms == INT64_MAX) {
+        watch->believe_ms = weir_now_ms() + DOUBT_MS;
     }
     bool reached = watch->ever_reached;
     pthread_mutex_unlock(&watch->mutex);
@@ -97,9 +99,15 @@ void weir_kafka_note_token_failure(weir_kafka_watch *watch, const weir_error *fa
 static void note_lost_connection(weir_kafka_watch *watch, int level, const char *text)
 {
     bool reached = note_failure(watch, text, weir_kafka_refusal_in(text));
+    bool hung_up = strstr(text, "Disconnected") != NULL;
     /* Brokers close connections as a matter of course. */
-    if (!reached || level == LOG_ERR || !strstr(text, "Disconnected"))
-        weir_kafka_suspect(watch, text);
+    if (reached && hung_up && level != LOG_ERR)
+        return;
+    /* A listener of another protocol hangs up just as a proxy does while its broker is down. */
+    char *reason = weir_format(
+        "%s%s", text, hung_up && !reached ? "; if this lasts, check security.protocol" : "");
+    weir_kafka_suspect(watch, reason);
+    free(reason);
 }
 
 /* These reach the caller as errors, or follow from how weir uses its handles. */

@@ -24,6 +24,7 @@ stores.tally.factory=org.apache.samza.storage.kv.RocksDbKeyValueStorageEngineFac
 stores.tally.changelog=kafka.tally-log
 job.debounce.time.ms=500
 tally.limit=7
+streams.totals.samza.physical.name=tally.totals
 """
 
 
@@ -95,7 +96,7 @@ def test_samza_job_passes_after_the_listed_edits(weir, new_job, servers, client)
     assert result.returncode == 2
     problems = "\n".join(told(result, "problem"))
     refused = [int(number) for number in re.findall(r"properties:(\d+):", problems)]
-    assert refused == [7, 12, 14, 16, 18]
+    assert refused == [7, 12, 14, 16, 18, 19]
     assert "add app.class=" in problems and "add app.output=" in problems
     assert len(told(result, "ignored")) == 9
     defaults = "\n".join(told(result, "default"))

@@ -10,7 +10,7 @@ import pytest
 from harness import ROOT
 from harness.client import Client, Record
 from harness.job import Job
-from harness.process import Port
+from harness.process import Port, wait_for
 from harness.secure import PASSWORD, USER, Right, SecureKafka, TokenServer
 from harness.servers import kafka_tool
 
@@ -198,8 +198,15 @@ def test_kafkas_own_tools_take_the_reports_lines(kafka, client, job, report):
 def test_each_right_is_needed(client, job, provide, logins, resource, end, operation):
     [withheld] = provide(lambda right: (right.resource, right.operation) == (resource, operation)
                          and right.name.endswith(end))
-    client.feed(job.input, [Record(value=b"word")])
-    line = last_words(job.start(settings=as_keys(logins["plain"])))
+    processor = job.start(settings=as_keys(logins["plain"]))
+    writer = client.writer(job.input)
+
+    def feed_and_see():
+        writer.write([Record(value=b"word")])
+        return processor.exit_code is not None
+
+    wait_for(feed_and_see, "the processor's end", interval=0.5)
+    line = last_words(processor)
     assert "grant this Kafka user" in line
     assert ("transactional" if resource == "--transactional-id" else withheld.name) in line.lower()
 
@@ -216,7 +223,6 @@ def test_missing_right_to_create_is_named(kafka, client, job, report, logins):
     ("scram", {"sasl.password": PASSWORD + "!"}, "invalid credentials"),
     ("plain", {"sasl.mechanism": "SCRAM-SHA-256"}, "set sasl.mechanism"),
     ("plain", {"security.protocol": "SSL"}, "set security.protocol"),
-    ("plain", {"security.protocol": "SASL_PLAINTEXT"}, "set security.protocol"),
     ("plain", {"bootstrap.servers": "{tls}"}, "set security.protocol"),
     ("tls", {"ssl.ca.location": "{files}/stranger.pem"}, "set ssl.ca.location"),
     ("tls", {"ssl.ca.location": None}, "set ssl.ca.location"),
@@ -233,7 +239,8 @@ def test_wrong_login_fails_at_the_start(weir, kafka, job, logins, name, change, 
     keys = as_keys(logins[name] | {key: value and value.format(**places)
                                    for key, value in change.items()})
     result = skip_if_unsupported(weir, job, name, keys)
-    assert result.returncode == 1 and cause in result.stdout.decode()
+    assert result.returncode == 1
+    assert cause in result.stdout.decode()
     line = last_words(job.start(settings=keys))
     assert "cannot log in" in line and cause in line
 
@@ -252,6 +259,14 @@ def test_tokens_are_renewed_and_never_logged(client, job, provide, logins, tmp_p
     job.stop()
     assert len(tokens.read_text().split()) > 1
     assert not any(token.split(".")[1] in processor.log() for token in tokens.read_text().split())
+
+
+@pytest.mark.parametrize("protocol", ["PLAINTEXT", "SSL"])
+def test_listener_that_hangs_up_is_an_outage_with_a_hint(kafka, job, protocol):
+    address = kafka.address if protocol == "SSL" else kafka.tls.address
+    login = {"security.protocol": protocol, "bootstrap.servers": address}
+    job.start(settings=as_keys(login)).wait_for_log("WARN .*check security.protocol")
+    job.stop()
 
 
 def test_slow_token_command_is_an_outage(job, logins):
