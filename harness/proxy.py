@@ -18,7 +18,6 @@ T = TypeVar("T")
 PRODUCE = 0
 LIST_OFFSETS = 2
 DELETE_RECORDS = 21
-METADATA = 3
 END_TXN = 26
 _REQUEST_HEADER = struct.Struct(">ihhih")
 
