@@ -17,7 +17,13 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
 set(CMAKE_C_FLAGS_RELEASE "-O2")
 
+# One set of objects serves the binary and the shared library, which show only what weir.h declares.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+add_compile_options(-fno-semantic-interposition)
+
 include(cmake/libraries.cmake)
+include(cmake/templates.cmake)
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
@@ -34,7 +40,7 @@ endif()
 set(library_folders operators processor coordinator container store checkpoint job stream base)
 list(TRANSFORM library_folders APPEND /*.c OUTPUT_VARIABLE library_patterns)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS ${library_patterns})
-add_library(libweir STATIC ${library_sources})
+add_library(libweir STATIC ${library_sources} ${templates_source})
 set_target_properties(libweir PROPERTIES OUTPUT_NAME weir)
 target_include_directories(libweir PUBLIC include PRIVATE .)
 target_compile_definitions(libweir PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
@@ -47,12 +53,30 @@ list(FILTER app_sources EXCLUDE REGEX "/main\\.c$")
 add_library(weir_apps STATIC ${app_sources})
 target_link_libraries(weir_apps PUBLIC libweir)
 
-add_executable(weir apps/main.c)
+# With every object, as an app in a shared object may call any part of the API.
+add_executable(weir apps/main.c $<TARGET_OBJECTS:libweir>)
 target_link_libraries(weir PRIVATE weir_allocator weir_apps)
+target_link_options(weir PRIVATE LINKER:--export-dynamic-symbol=weir_*)
+
+# For other projects: weir::app is the header, all that a shared object needs; weir::weir is the
+# library; weir::cli is the binary.
+add_library(weir_header INTERFACE)
+target_include_directories(weir_header INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+file(STRINGS include/weir.h abi_version REGEX "^#define WEIR_ABI_VERSION")
+string(REGEX MATCH "[0-9]+" abi_version ${abi_version})
+add_library(weir_shared SHARED $<TARGET_OBJECTS:libweir>)
+set_target_properties(weir_shared PROPERTIES OUTPUT_NAME weir SOVERSION ${abi_version}
+                      LINKER_LANGUAGE C)
+target_link_libraries(weir_shared PUBLIC weir_header PRIVATE weir_libraries)
 if(CMAKE_INTERPROCEDURAL_OPTIMIZATION AND CMAKE_C_COMPILER_ID STREQUAL GNU)
   # Without make, gcc cannot optimise in parallel, and warns unless told not to try.
   target_link_options(weir PRIVATE -flto-partition=one)
+  target_link_options(weir_shared PRIVATE -flto-partition=one)
 endif()
+add_library(weir::app ALIAS weir_header)
+add_library(weir::weir ALIAS weir_shared)
+add_executable(weir::cli ALIAS weir)
+include(cmake/install.cmake)
 
 if(WEIR_TESTS)
   enable_testing()

@@ -1,15 +1,37 @@
 #include "base/thread.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
+
+typedef struct {
+    void *(*run)(void *);
+    void *argument;
+} thread_start;
+
+/* The top of the stack is set aside for signal handlers, which can then report its overflow. */
+static void *run_with_spare_stack(void *argument)
+{
+    thread_start start = *(thread_start *)argument;
+    free(argument);
+    char spare[64 * WEIR_KIB];
+    stack_t before;
+    sigaltstack(&(stack_t){.ss_sp = spare, .ss_size = sizeof spare}, &before);
+    void *result = start.run(start.argument);
+    sigaltstack(&before, NULL);
+    return result;
+}
 
 pthread_t weir_thread_start(const char *name, void *(*run)(void *), void *argument)
 {
     pthread_t thread;
-    int code = pthread_create(&thread, NULL, run, argument);
+    thread_start *start = weir_alloc(1, sizeof *start);
+    *start = (thread_start){run, argument};
+    int code = pthread_create(&thread, NULL, run_with_spare_stack, start);
     if (code != 0) {
         weir_error err;
         weir_error_system(&err, code, "start thread %s", name);

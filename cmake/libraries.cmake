@@ -3,7 +3,7 @@ set(WEIR_RDKAFKA_PREFIX "" CACHE PATH "A librdkafka installation to use instead 
 
 find_package(Threads REQUIRED)
 add_library(weir_libraries INTERFACE)
-target_link_libraries(weir_libraries INTERFACE Threads::Threads m)
+target_link_libraries(weir_libraries INTERFACE Threads::Threads m ${CMAKE_DL_LIBS})
 
 function(weir_use_library name header)
   find_library(${name}_LIBRARY ${name} HINTS ${ARGN} PATH_SUFFIXES lib REQUIRED)

@@ -21,6 +21,7 @@ struct weir_call {
 
 /* A thread that is stuck in a call cannot be ended, so the last of them frees all this. */
 struct weir_calls {
+    uint32_t task;
     uint32_t concurrency;
     int32_t timeout_ms;
     atomic_uint *live_threads;
@@ -36,9 +37,22 @@ struct weir_calls {
     bool abandoned;
 };
 
-weir_calls *weir_calls_new(const weir_context *context)
+/* A signal handler can be given no argument. */
+static _Thread_local struct {
+    uint32_t task;
+    const weir_record *request;
+} running;
+
+const weir_record *weir_running_call(uint32_t *task)
+{
+    *task = running.task;
+    return running.request;
+}
+
+weir_calls *weir_calls_new(const weir_context *context, uint32_t task)
 {
     weir_calls *calls = weir_alloc(1, sizeof *calls);
+    calls->task = task;
     calls->concurrency = context->config->max_concurrency;
     calls->timeout_ms = context->config->call_timeout_ms;
     calls->live_threads = context->call_threads;
@@ -115,7 +129,10 @@ static void *perform_calls(void *argument)
         call->state = PERFORMING;
         call->deadline_ms = weir_now_ms() + calls->timeout_ms;
         pthread_mutex_unlock(&calls->mutex);
+        running.task = calls->task;
+        running.request = &call->reply.record;
         call->reply.step->perform(call, &call->reply.record, call->reply.step->context);
+        running.request = NULL;
         pthread_mutex_lock(&calls->mutex);
         call->state = ENDED;
         pthread_cond_broadcast(&calls->changed);

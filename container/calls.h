@@ -17,7 +17,9 @@ typedef struct {
     weir_error error;
 } weir_reply;
 
-weir_calls *weir_calls_new(const weir_context *context);
+weir_calls *weir_calls_new(const weir_context *context, uint32_t task);
+/* The request that this thread performs, and its task, for the report of a crash; or NULL. */
+const weir_record *weir_running_call(uint32_t *task);
 /* Waits for the calls that are being performed, until they time out. Accepts NULL. */
 void weir_calls_free(weir_calls *calls);
 

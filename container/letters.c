@@ -44,7 +44,8 @@ static bool write_letter(weir_task *task, const weir_record *record, const char 
 
 static void log_letter(weir_task *task, const char *kind, uint64_t count, const char *cause)
 {
-    if (weir_log_due(&task->letter_pace))
+    /* `weir local` tells of each letter itself. */
+    if (!task->context->logger->plain && weir_log_due(&task->letter_pace))
         weir_log(task->context->logger, WEIR_LOG_WARN,
                  "task %u: a %s record goes to topic %s (%" PRIu64 " so far): %s", task->slot->task,
                  kind, task->context->config->letter_topic, count, cause);

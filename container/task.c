@@ -24,7 +24,7 @@ static void make_streams(weir_task *task)
     for (size_t i = 0; i < plan->step_count; i++)
         task->steps[i] = (weir_stream){task, .step = &plan->steps[i], .stage = WEIR_STAGE_LIMIT};
     if (plan->step_count)
-        task->calls = weir_calls_new(task->context);
+        task->calls = weir_calls_new(task->context, task->slot->task);
 }
 
 static void make_handles(weir_task *task)

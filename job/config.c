@@ -1,6 +1,7 @@
 #include "job/config.h"
 
 #include "base/files.h"
+#include "job/app_file.h"
 #include "job/config_parts.h"
 #include "job/samza.h"
 
@@ -13,6 +14,8 @@ typedef struct {
     const weir_app *const *apps;
     /* The app of a job in memory, or NULL. */
     const char *local_app;
+    /* The app may be a shared object. */
+    bool loads_code;
 } config_source;
 
 static const weir_app *app_named(const weir_app *const *apps, const char *name)
@@ -30,6 +33,8 @@ static void refuse_app(const config_source *source, const weir_entries *entries,
         weir_buffer_append(&list, weir_text(list.size ? ", " : ""));
         weir_buffer_append(&list, weir_text((*app)->name));
     }
+    weir_buffer_append(&list, weir_text(list.size ? ", or a path such as ./myjob.so"
+                                                  : "a path such as ./myjob.so"));
     *weir_buffer_extend(&list, 1) = '\0';
     const char *names = (const char *)list.data;
     if (source->local_app)
@@ -59,6 +64,19 @@ static weir_plan *declare(const weir_app *app, weir_entries *entries, int line)
     return NULL;
 }
 
+static const weir_app *load_app(const config_source *source, const weir_entries *entries,
+                                const weir_entry *entry, const char *path)
+{
+    bool in_file = !source->local_app && entry->line != WEIR_COMMAND_LINE;
+    weir_error err;
+    const weir_app *app = weir_app_file_load(path, in_file ? source->file : NULL, &err);
+    if (!app && source->local_app)
+        weir_problem(entries->problems, WEIR_COMMAND_LINE, "%s: %s", path, err.message);
+    else if (!app)
+        weir_entry_refuse(entries, entry, "%s", err.message);
+    return app;
+}
+
 static weir_plan *read_plan(const config_source *source, weir_entries *entries)
 {
     const weir_entry *entry = weir_entries_find(entries, WEIR_KEY_APP_CLASS, NULL);
@@ -66,9 +84,13 @@ static weir_plan *read_plan(const config_source *source, weir_entries *entries)
     if (!name && entry)
         name = entry->value;
     const weir_app *app = name ? app_named(source->apps, name) : NULL;
+    bool in_file = !app && name && source->loads_code && weir_is_app_file(name);
+    if (in_file)
+        app = load_app(source, entries, entry, name);
     if (!app) {
         weir_entries_refuse_unknown(entries, NULL);
-        refuse_app(source, entries, entry);
+        if (!in_file)
+            refuse_app(source, entries, entry);
         return NULL;
     }
     if (entry && entry->value && strcmp(entry->value, name) != 0)
@@ -146,7 +168,8 @@ static weir_config *build_or_fail(const config_source *source, weir_error *err)
 weir_config *weir_config_parse(const char *file, weir_bytes text, const char *const *overrides,
                                size_t override_count, const weir_app *const *apps, weir_error *err)
 {
-    return build_or_fail(&(config_source){file, text, overrides, override_count, apps, NULL}, err);
+    return build_or_fail(&(config_source){file, text, overrides, override_count, apps, NULL, false},
+                         err);
 }
 
 static bool read_job_file(const char *path, weir_buffer *text, weir_error *err)
@@ -167,9 +190,9 @@ weir_config *weir_config_examine(const char *path, const char *const *overrides,
     weir_error err;
     *findings = weir_findings_for(path);
     if (read_job_file(path, &text, &err))
-        config = build(
-            &(config_source){path, weir_buffer_bytes(&text), overrides, override_count, apps, NULL},
-            findings);
+        config = build(&(config_source){path, weir_buffer_bytes(&text), overrides, override_count,
+                                        apps, NULL, true},
+                       findings);
     else
         weir_problem(&findings->problems, WEIR_COMMAND_LINE, "%s", err.message);
     weir_buffer_free(&text);
@@ -210,8 +233,9 @@ weir_config *weir_config_load(const char *path, const char *const *overrides, si
     weir_buffer text = {0};
     weir_config *config = NULL;
     if (read_job_file(path, &text, err))
-        config =
-            weir_config_parse(path, weir_buffer_bytes(&text), overrides, override_count, apps, err);
+        config = build_or_fail(&(config_source){path, weir_buffer_bytes(&text), overrides,
+                                                override_count, apps, NULL, true},
+                               err);
     if (config) {
         free(config->call);
         config->call = describe_call(path, overrides, override_count);
@@ -224,7 +248,8 @@ weir_config *weir_config_local(const char *app_name, const char *const *override
                                size_t override_count, const weir_app *const *apps, weir_error *err)
 {
     return build_or_fail(
-        &(config_source){"command line", {0}, overrides, override_count, apps, app_name}, err);
+        &(config_source){"command line", {0}, overrides, override_count, apps, app_name, true},
+        err);
 }
 
 static void free_settings(weir_setting *settings, size_t count)

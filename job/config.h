@@ -20,6 +20,8 @@ typedef struct {
     char *topic;
     weir_input_route route;
     size_t target;
+    /* The plan's input that takes its records in the end, unless it is a side input. */
+    size_t spec;
     /* Read to its end first: a table of the app's, or a bootstrap, side or broadcast input. */
     bool table;
     /* The partitions that are read; 0 to INT32_MAX unless a broadcast input names some. */
@@ -136,7 +138,8 @@ weir_config *weir_config_load(const char *path, const char *const *overrides, si
 weir_config *weir_config_examine(const char *path, const char *const *overrides,
                                  size_t override_count, const weir_app *const *apps,
                                  weir_findings *findings);
-/* As weir_config_load, for a file's content; `file` is only for messages. */
+/* As weir_config_load, for a file's content; `file` is only for messages. It loads no shared
+ * object. */
 weir_config *weir_config_parse(const char *file, weir_bytes text, const char *const *overrides,
                                size_t override_count, const weir_app *const *apps, weir_error *err);
 /* For a job in memory, which needs no file and no server. Unless overridden, the job is "local",

@@ -25,6 +25,7 @@ static weir_input_config *add_input(weir_names *build, char *topic, const weir_e
         .topic = weir_names_use(build, topic, WEIR_ROLE_INPUT, entry),
         .route = route,
         .target = target,
+        .spec = target,
         .table = route == WEIR_INPUT_SIDE || config->plan->inputs[target].table,
         .last_partition = INT32_MAX,
     };

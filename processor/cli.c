@@ -22,7 +22,7 @@ static const command commands[] = {
     {"check", "JOB [key=value ...]",
      "Checks the job's settings, connections and topics, and lists the topics and ACLs it needs.",
      weir_command_check, .least_arguments = 1},
-    {"local", "APP [FILE ...] [key=value ...]",
+    {"local", "APP [[INPUT=]FILE ...] [key=value ...]",
      "Runs an app with no server, on the lines of the files or of stdin, and prints its results.",
      weir_command_local, .least_arguments = 1},
     {"status", "JOB [--json] [--wait [--timeout SECONDS]] [key=value ...]",
@@ -47,6 +47,8 @@ static const command commands[] = {
      "Starts a new job where a stopped Samza job ended, with its offsets and stores.",
      weir_command_import, .least_arguments = 1,
      .options = {"--samza-name=", "--samza-id=", "--changelogs="}},
+    {"new", "NAME", "Writes the folder NAME, with an app of your own, its test and its job file.",
+     weir_command_new, .least_arguments = 1},
 };
 
 int weir_complain(const weir_error *err)

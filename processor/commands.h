@@ -30,6 +30,7 @@ int weir_command_import(const weir_invocation *call);
 int weir_command_local(const weir_invocation *call);
 int weir_command_status(const weir_invocation *call);
 int weir_command_get(const weir_invocation *call);
+int weir_command_new(const weir_invocation *call);
 
 /* Prints the error as the command's one line, and gives its exit code. */
 int weir_complain(const weir_error *err);

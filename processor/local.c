@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "processor/commands.h"
+#include "processor/crash.h"
 #include "processor/lines.h"
 #include "processor/printer.h"
 #include "processor/processor.h"
@@ -12,7 +13,16 @@
 
 /* How much input may wait in memory: what the fastest app reads in a few commits. */
 #define WINDOW_BYTES (96 * WEIR_MIB)
-enum { RUN = 1024, WINDOW_RUNS = 2048, POLL_MS = 5, INPUT_WAIT_MS = 50, EXIT_SIGNALLED = 128 };
+enum {
+    RUN = 1024,
+    WINDOW_RUNS = 2048,
+    POLL_MS = 5,
+    INPUT_WAIT_MS = 50,
+    SETTLE_MS = 250,
+    EXIT_SIGNALLED = 128,
+    /* The time of a table's rows, which are thus in force at any time that a record may have. */
+    LONG_AGO_MS = 1,
+};
 
 /* Records that were appended together. */
 typedef struct {
@@ -25,12 +35,13 @@ typedef struct {
     weir_cluster *cluster;
     weir_processor *processor;
     weir_printer *printer;
-    /* The runs that the job has not committed, as a ring. */
+    weir_local_files files;
+    /* The stream being fed, and its runs that the job has not committed, as a ring. */
+    const char *topic;
     fed_run runs[WINDOW_RUNS];
     size_t first_run;
     size_t run_count;
     size_t waiting_bytes;
-    int64_t fed;
     int signal_number;
 } local_job;
 
@@ -44,6 +55,10 @@ static bool make_topics(const local_job *job, weir_error *err)
         if (!weir_cluster_create_topic(job->cluster, &output, err))
             return false;
     }
+    if (config->letter_topic &&
+        !weir_cluster_create_topic(job->cluster,
+                                   &(weir_topic_spec){config->letter_topic, .partitions = 1}, err))
+        return false;
     for (size_t i = 0; i < config->input_count; i++)
         if (!weir_cluster_create_topic(
                 job->cluster, &(weir_topic_spec){config->inputs[i].topic, .partitions = 1}, err))
@@ -57,10 +72,12 @@ static bool look_after(local_job *job, int32_t wait_ms, weir_error *err)
     job->signal_number = weir_signals_take(wait_ms);
     if (job->signal_number)
         return weir_error_set(err, WEIR_ERROR_CANCELLED, "interrupted");
+    if (!job->processor)
+        return true;
     if (weir_processor_wait(job->processor, 0, err))
         return false;
-    weir_position done = {job->config->inputs[0].topic, 0, 0};
-    int64_t committed = weir_processor_position(job->processor, done.topic, 0);
+    weir_position done = {job->topic, 0, 0};
+    int64_t committed = job->run_count ? weir_processor_position(job->processor, done.topic, 0) : 0;
     for (; job->run_count && job->runs[job->first_run].end_offset <= committed; job->run_count--) {
         /* The last record read stays, for the task to know it again. */
         done.offset = job->runs[job->first_run].end_offset - 1;
@@ -83,14 +100,16 @@ static weir_record record_of(weir_bytes line, bool keyed)
     return (weir_record){.key = {text, key_size}, .value = {tab + 1, line.size - key_size - 1}};
 }
 
-static bool feed_lines_read(local_job *job, weir_lines *lines, weir_error *err)
+static bool feed_lines_read(local_job *job, weir_local_file *file, weir_lines *lines,
+                            weir_error *err)
 {
     for (;;) {
         weir_record records[RUN];
         size_t count = 0;
         size_t bytes = 0;
         for (weir_bytes line; count < RUN && weir_lines_next(lines, &line); count++) {
-            records[count] = record_of(line, job->config->plan->app->keyed_input);
+            records[count] = record_of(line, file->keyed);
+            records[count].time_ms = file->input->table ? LONG_AGO_MS : 0;
             bytes += line.size;
         }
         if (!count)
@@ -98,75 +117,92 @@ static bool feed_lines_read(local_job *job, weir_lines *lines, weir_error *err)
         while (job->run_count == WINDOW_RUNS || job->waiting_bytes > WINDOW_BYTES)
             if (!look_after(job, POLL_MS, err))
                 return false;
-        if (!weir_cluster_append(job->cluster, job->config->inputs[0].topic, 0, records, count,
-                                 err))
+        if (!weir_cluster_append(job->cluster, file->input->topic, 0, records, count, err))
             return false;
-        job->fed += (int64_t)count;
+        file->end_offset += (int64_t)count;
+        if (file->input->table)
+            continue;
         job->waiting_bytes += bytes;
-        job->runs[(job->first_run + job->run_count++) % WINDOW_RUNS] = (fed_run){job->fed, bytes};
+        job->runs[(job->first_run + job->run_count++) % WINDOW_RUNS] =
+            (fed_run){file->end_offset, bytes};
     }
 }
 
-static bool feed_file(local_job *job, const char *path, weir_error *err)
+static bool feed_file(local_job *job, weir_local_file *file, weir_error *err)
 {
-    weir_lines *lines = weir_lines_open(path, err);
+    weir_bounds bounds;
+    if (!weir_cluster_bounds(job->cluster, file->input->topic, 0, &bounds, err))
+        return false;
+    file->first_offset = file->end_offset = bounds.high;
+    weir_lines *lines = weir_lines_open(file->path, err);
     bool ok = lines;
     while (ok && !weir_lines_ended(lines))
-        ok = weir_lines_fill(lines, INPUT_WAIT_MS, err) && feed_lines_read(job, lines, err) &&
+        ok = weir_lines_fill(lines, INPUT_WAIT_MS, err) && feed_lines_read(job, file, lines, err) &&
              look_after(job, 0, err);
     weir_lines_free(lines);
     return ok;
 }
 
-/* Every position is read before any topic's end, so a frame in flight is never missed: whatever
- * sent it was not yet committed, or it is already in its topic. */
-static bool is_finished(const local_job *job, bool *finished, weir_error *err)
+static bool feed_tables(local_job *job, weir_error *err)
 {
-    const weir_config *config = job->config;
-    size_t shuffles = config->plan->shuffle_count;
-    int32_t tasks = WEIR_MAX(config->intermediate_partitions, 1);
-    *finished = weir_processor_position(job->processor, config->inputs[0].topic, 0) == job->fed;
-    int64_t ahead = 0;
-    for (size_t i = 0; i < shuffles; i++)
-        for (int32_t task = 0; task < tasks; task++)
-            ahead -= weir_processor_position(job->processor, config->shuffle_topics[i], task);
-    for (size_t i = 0; *finished && i < shuffles; i++) {
-        for (int32_t task = 0; task < tasks; task++) {
-            weir_bounds bounds;
-            if (!weir_cluster_bounds(job->cluster, config->shuffle_topics[i], task, &bounds, err))
-                return false;
-            ahead += bounds.high;
-        }
-    }
-    *finished &= ahead == 0;
+    for (size_t i = 0; i < job->files.count; i++)
+        if (job->files.items[i].input->table && !feed_file(job, &job->files.items[i], err))
+            return false;
     return true;
 }
 
-static bool run_job(local_job *job, const char *const *files, size_t file_count, weir_error *err)
+/* Waits in short turns, to print results and heed signals meanwhile. */
+static bool await(local_job *job, bool (*wait)(weir_processor *, int64_t, weir_error *),
+                  weir_error *err)
 {
-    for (size_t i = 0; i < file_count; i++)
-        if (!feed_file(job, files[i], err))
+    for (bool done = false; !done;) {
+        done = wait(job->processor, weir_now_ms() + SETTLE_MS, err);
+        /* If the processor is ending, this learns why. */
+        if (!look_after(job, done ? 0 : POLL_MS, err))
             return false;
-    for (bool finished = false; !finished;)
-        if (!look_after(job, POLL_MS, err) || !is_finished(job, &finished, err))
-            return false;
-    return weir_printer_finish(job->printer, err);
+    }
+    return true;
 }
 
-static int run_in_folder(local_job *job, const char *folder, const char *const *files,
-                         size_t file_count)
+/* The job is done with one input's file before another's begins, so that the order in which it
+ * takes their records owes nothing to timing. */
+static bool feed_streams(local_job *job, weir_error *err)
+{
+    for (size_t i = 0; i < job->files.count; i++) {
+        weir_local_file *file = &job->files.items[i];
+        if (file->input->table)
+            continue;
+        if (job->topic && job->topic != file->input->topic &&
+            !await(job, weir_processor_settle, err))
+            return false;
+        job->topic = file->input->topic;
+        if (!feed_file(job, file, err))
+            return false;
+    }
+    return true;
+}
+
+static bool run_job(local_job *job, weir_error *err)
+{
+    bool ok = feed_streams(job, err) && await(job, weir_processor_end_input, err);
+    /* A processor ends without an error if the app asks it to. */
+    return (ok || err->kind == WEIR_ERROR_NONE) && weir_printer_finish(job->printer, err);
+}
+
+static int run_in_folder(local_job *job, const char *folder)
 {
     weir_logger logger = {.file = stderr, .least = WEIR_LOG_WARN, .plain = true};
     weir_cancel cancel;
     weir_cancel_init(&cancel);
     job->cluster = weir_memory_cluster_new(&cancel);
     weir_error err;
-    bool ok = make_topics(job, &err) &&
-              (job->printer = weir_printer_new(job->config, job->cluster, stdout, &err));
+    bool ok = make_topics(job, &err) && feed_tables(job, &err) &&
+              (job->printer =
+                   weir_printer_new(job->config, job->cluster, &job->files, stdout, &logger, &err));
     if (ok) {
         job->processor = weir_processor_start(&(weir_processor_options){
             job->config, job->cluster, &cancel, folder, &logger, .serves = false});
-        ok = run_job(job, files, file_count, &err);
+        ok = run_job(job, &err);
     }
     int code = ok || err.kind == WEIR_ERROR_CANCELLED ? WEIR_EXIT_DONE : weir_complain(&err);
     if (job->processor && !weir_processor_free(job->processor))
@@ -177,21 +213,15 @@ static int run_in_folder(local_job *job, const char *folder, const char *const *
     return job->signal_number ? EXIT_SIGNALLED + job->signal_number : code;
 }
 
-/* A missing file is refused before any is read. */
-static int run_on_files(local_job *job, const char *const *files, size_t file_count)
+static int run_on_files(local_job *job)
 {
     weir_error err;
-    for (size_t i = 0; i < file_count; i++) {
-        if (strcmp(files[i], "-") != 0 && access(files[i], R_OK) != 0) {
-            weir_lines_free(weir_lines_open(files[i], &err));
-            return weir_complain(&err);
-        }
-    }
     char *folder = weir_make_temporary_folder(&err);
     if (!folder)
         return weir_complain(&err);
     weir_signals_hold();
-    int code = run_in_folder(job, folder, files, file_count);
+    weir_report_crashes();
+    int code = run_in_folder(job, folder);
     if (!weir_remove_tree(folder, &err))
         code = weir_complain(&err);
     free(folder);
@@ -200,29 +230,22 @@ static int run_on_files(local_job *job, const char *const *files, size_t file_co
 
 int weir_command_local(const weir_invocation *call)
 {
-    const char **files = weir_alloc(call->count, sizeof *files);
     const char **overrides = weir_alloc(call->count, sizeof *overrides);
-    size_t file_count = 0;
     size_t override_count = 0;
-    for (size_t i = 1; i < call->count; i++) {
-        const char *argument = call->arguments[i];
-        /* Paths such as day=1/part.txt are common. */
-        if (strchr(argument, '=') && access(argument, F_OK) != 0)
-            overrides[override_count++] = argument;
-        else
-            files[file_count++] = argument;
-    }
-    if (!file_count)
-        files[file_count++] = "-";
+    for (size_t i = 1; i < call->count; i++)
+        if (weir_local_is_setting(call->arguments[i]))
+            overrides[override_count++] = call->arguments[i];
 
     weir_error err;
     local_job *job = weir_alloc(1, sizeof *job);
     job->config =
         weir_config_local(call->arguments[0], overrides, override_count, call->apps, &err);
-    int code = job->config ? run_on_files(job, files, file_count) : weir_complain(&err);
+    bool ok = job->config && weir_local_find_files(job->config, call->arguments + 1,
+                                                   call->count - 1, &job->files, &err);
+    int code = ok ? run_on_files(job) : weir_complain(&err);
     weir_config_free(job->config);
+    free(job->files.items);
     free(job);
     free(overrides);
-    free(files);
     return code;
 }

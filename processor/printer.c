@@ -1,11 +1,13 @@
 #include "processor/printer.h"
 
 #include <errno.h>
+#include <inttypes.h>
 
 #include "base/bytes.h"
 #include "stream/consumer.h"
 
 #define CONSUMER_BYTES (8 * WEIR_MIB)
+enum { QUOTED_BYTES = 200 };
 
 /* A record of an output of updates, kept until the end. Its value follows its key. */
 typedef struct {
@@ -19,20 +21,25 @@ typedef struct {
 struct weir_printer {
     const weir_config *config;
     weir_cluster *cluster;
+    const weir_local_files *files;
     FILE *to;
+    const weir_logger *logger;
     weir_bell bell;
     weir_consumer *consumer;
-    int64_t printed[WEIR_PLAN_LIMIT];
+    /* The letter topic counts as the output after the last. */
+    int64_t printed[WEIR_PLAN_LIMIT + 1];
     update **updates;
     size_t update_count;
     size_t update_capacity;
 };
 
-weir_printer *weir_printer_new(const weir_config *config, weir_cluster *cluster, FILE *to,
+weir_printer *weir_printer_new(const weir_config *config, weir_cluster *cluster,
+                               const weir_local_files *files, FILE *to, const weir_logger *logger,
                                weir_error *err)
 {
     weir_printer *printer = weir_alloc(1, sizeof *printer);
-    *printer = (weir_printer){.config = config, .cluster = cluster, .to = to};
+    *printer = (weir_printer){
+        .config = config, .cluster = cluster, .files = files, .to = to, .logger = logger};
     weir_bell_init(&printer->bell);
     printer->consumer = weir_consumer_new(
         cluster, &(weir_consumer_options){.memory_bytes = CONSUMER_BYTES, .bell = &printer->bell},
@@ -60,8 +67,11 @@ void weir_printer_free(weir_printer *printer)
     free(printer);
 }
 
-static void print_line(FILE *to, weir_bytes key, weir_bytes value)
+static void print_line(const weir_printer *printer, size_t output, weir_bytes key, weir_bytes value)
 {
+    FILE *to = printer->to;
+    if (printer->config->plan->output_count > 1)
+        fprintf(to, "%s\t", printer->config->output_topics[output]);
     if (key.data) {
         fwrite_unlocked(key.data, 1, key.size, to);
         putc_unlocked('\t', to);
@@ -84,10 +94,55 @@ static void keep_update(weir_printer *printer, const weir_record *record)
     printer->updates[printer->update_count++] = kept;
 }
 
+/* weir's own headers come last, and a zero follows no value. The caller frees the result. */
+static char *header_text(const weir_record *letter, const char *name)
+{
+    weir_bytes value = {"", 0};
+    for (size_t i = 0; i < letter->header_count; i++)
+        if (strcmp(letter->headers[i].name, name) == 0 && letter->headers[i].value.data)
+            value = letter->headers[i].value;
+    return weir_allocated(strndup(value.data, value.size));
+}
+
+/* "FILE, line N: ", unless the record came from a shuffle. The caller frees the result. */
+static char *place_of(const weir_printer *printer, const weir_record *letter)
+{
+    char *topic = header_text(letter, "weir.topic");
+    char *digits = header_text(letter, "weir.offset");
+    int64_t offset = strtoll(digits, NULL, 10);
+    const weir_local_file *file = printer->files->items;
+    const weir_local_file *end = file + printer->files->count;
+    while (file < end && (strcmp(file->input->topic, topic) != 0 || offset >= file->end_offset ||
+                          file->input->route == WEIR_INPUT_BROADCAST))
+        file++;
+    free(digits);
+    free(topic);
+    if (file == end)
+        return weir_copy_text("");
+    return weir_format("%s, line %" PRId64 ": ",
+                       strcmp(file->path, "-") != 0 ? file->path : "stdin",
+                       offset - file->first_offset + 1);
+}
+
+static void tell_of_letter(const weir_printer *printer, const weir_record *letter)
+{
+    char *place = place_of(printer, letter);
+    char *cause = header_text(letter, "weir.cause");
+    weir_bytes shown = letter->value.size ? letter->value : letter->key;
+    weir_log(printer->logger, WEIR_LOG_WARN, "%sset aside (%s): %.*s%s", place, cause,
+             (int)WEIR_MIN(shown.size, QUOTED_BYTES), shown.data ? (const char *)shown.data : "",
+             shown.size > QUOTED_BYTES ? "..." : "");
+    free(cause);
+    free(place);
+}
+
 static bool read_output(weir_printer *printer, size_t output, weir_error *err)
 {
-    bool updates = printer->config->plan->outputs[output].updates;
-    weir_position *done = &(weir_position){printer->config->output_topics[output], 0, 0};
+    const weir_config *config = printer->config;
+    bool letters = output == config->plan->output_count;
+    bool updates = !letters && config->plan->outputs[output].updates;
+    const char *topic = letters ? config->letter_topic : config->output_topics[output];
+    weir_position *done = &(weir_position){topic, 0, 0};
     weir_feed *feed =
         weir_feed_start(printer->consumer, done->topic, 0, printer->printed[output], printer, err);
     weir_batch batch = {0};
@@ -95,10 +150,12 @@ static bool read_output(weir_printer *printer, size_t output, weir_error *err)
     while (ok && !batch.at_end && (ok = weir_consumer_read(printer->consumer, &batch, err)) &&
            batch.owner) {
         for (size_t i = 0; i < batch.count; i++) {
-            if (updates)
+            if (letters)
+                tell_of_letter(printer, &batch.records[i]);
+            else if (updates)
                 keep_update(printer, &batch.records[i]);
             else
-                print_line(printer->to, batch.records[i].key, batch.records[i].value);
+                print_line(printer, output, batch.records[i].key, batch.records[i].value);
         }
         done->offset = printer->printed[output] = batch.next_offset;
     }
@@ -119,10 +176,9 @@ static bool flush(const weir_printer *printer, weir_error *err)
 bool weir_printer_pump(weir_printer *printer, weir_error *err)
 {
     const weir_plan *plan = printer->config->plan;
-    for (size_t i = 0; i < plan->output_count; i++)
-        if (!plan->outputs[i].updates && !read_output(printer, i, err))
-            return false;
-    return flush(printer, err);
+    return (!plan->output_count || plan->outputs[0].updates || read_output(printer, 0, err)) &&
+           flush(printer, err) &&
+           (!printer->config->letter_topic || read_output(printer, plan->output_count, err));
 }
 
 static weir_bytes key_of(const update *kept)
@@ -138,7 +194,7 @@ static int by_key_and_offset(const void *a, const void *b)
     return order ? order : (first->offset > second->offset) - (first->offset < second->offset);
 }
 
-static void print_last_updates(weir_printer *printer)
+static void print_last_updates(weir_printer *printer, size_t output)
 {
     size_t count = printer->update_count;
     if (count)
@@ -148,18 +204,28 @@ static void print_last_updates(weir_printer *printer)
         bool last =
             i + 1 == count || !weir_bytes_equal(key_of(kept), key_of(printer->updates[i + 1]));
         if (last && !kept->deleted)
-            print_line(printer->to, key_of(kept),
+            print_line(printer, output, key_of(kept),
                        (weir_bytes){kept->bytes + kept->key_size, kept->value_size});
     }
     drop_updates(printer);
 }
 
+static bool shares_earlier_topic(const weir_config *config, size_t output)
+{
+    for (size_t i = 0; i < output; i++)
+        if (strcmp(config->output_topics[i], config->output_topics[output]) == 0)
+            return true;
+    return false;
+}
+
 bool weir_printer_finish(weir_printer *printer, weir_error *err)
 {
+    if (!weir_printer_pump(printer, err))
+        return false;
     for (size_t i = 0; i < printer->config->plan->output_count; i++) {
-        if (!read_output(printer, i, err))
+        if (!shares_earlier_topic(printer->config, i) && !read_output(printer, i, err))
             return false;
-        print_last_updates(printer);
+        print_last_updates(printer, i);
     }
     return flush(printer, err);
 }

@@ -8,7 +8,7 @@ LEVELS = {"processor": 0, "coordinator": 1, "container": 1, "store": 2, "checkpo
           "stream": 5, "base": 6}
 LIBRARY_HOMES = {"librdkafka": "stream", "zookeeper": "coordinator", "rocksdb": "store"}
 # These see include/ and their own files alone, as a user's app does.
-PUBLIC_ONLY = {"apps", "operators", "include"}
+PUBLIC_ONLY = {"apps", "operators", "include", "templates"}
 PRIVATE = {*LEVELS, "apps", "operators", "tests", "bench"}
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)')
 

@@ -55,6 +55,17 @@ foreach(name ${names})
   weir_add_test(unit ${name} LABELS ${labels} COMMAND ${name})
 endforeach()
 
+# What `weir new` writes.
+if(unit IN_LIST WEIR_SUITES)
+  add_executable(myjob_test ../templates/myjob_test.c ../templates/myjob.c)
+  target_link_libraries(myjob_test PRIVATE libweir)
+  weir_add_test(unit myjob_test COMMAND myjob_test)
+  # The integration tests build these as users would. Here they are held to our warnings.
+  file(GLOB own_apps CONFIGURE_DEPENDS own_apps/*.c)
+  add_library(own_apps OBJECT ${own_apps})
+  target_link_libraries(own_apps PRIVATE weir::app)
+endif()
+
 # servers/NAME_test.c: a cmocka program that finds real servers at the addresses in WEIR_TEST_KAFKA
 # and WEIR_TEST_ZOOKEEPER. They are shared: use names of your own.
 weir_find_tests(servers *_test.c)
@@ -67,7 +78,7 @@ endforeach()
 
 # integration/test_NAME.py: pytest on the weir binary. Files run side by side, a file's tests in turn.
 function(weir_add_pytest name file markers)
-  add_custom_target(${name} DEPENDS weir weir_probe)
+  add_custom_target(${name} DEPENDS weir weir_shared weir_probe)
   # pytest exits 5 if the markers select nothing.
   weir_add_test(integration ${name} LABELS cluster ${ARGN}
                 COMMAND ${WEIR_PYTHON} -m pytest -q -p no:cacheprovider -m ${markers}

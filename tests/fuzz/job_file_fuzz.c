@@ -17,6 +17,9 @@ static void declare(weir_plan *plan)
     weir_declare_store(plan, &(weir_store_spec){.name = "seen"});
     weir_declare_shuffle(plan, &(weir_shuffle_spec){.name = "words", .receive = ignore});
     weir_declare_output(plan, &(weir_output_spec){.name = "output"});
+    weir_declare_setting(plan, &(weir_setting_spec){.name = "size.ms", .preset = "1"});
+    if (weir_setting_number(plan, "size.ms") != 1)
+        weir_declare_input(plan, &(weir_input_spec){.name = "rates", .process = ignore});
 }
 
 static void check_config(const weir_config *config)

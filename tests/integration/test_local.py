@@ -1,4 +1,5 @@
 """weir local, which needs no server."""
+import json
 import random
 
 import pytest
@@ -74,3 +75,42 @@ def test_line_over_the_limit(weir, endless):
     assert b"64 MiB" in line
     assert result.returncode in (1, 2)
     assert result.stdout == b""
+
+
+def test_named_inputs_and_tables(weir, tmp_path):
+    (tmp_path / "rows").write_bytes(b"".join(b"%d\trow\n" % key for key in range(20_000)))
+    result = weir("local", "enrich", "table=rows", stdin=b"19999\ta\n20000\tb\n")
+    assert (result.returncode, result.stdout) == (0, b"19999\ta|row\n20000\tb|\n")
+
+
+@pytest.mark.parametrize("arguments, message", [
+    (["rows=x"], b"one of: input, table"),
+    (["table=gone"], b"read gone"),
+    (["table=-", "-"], b"stdin is given twice"),
+])
+def test_wrong_inputs(weir, arguments, message):
+    result = weir("local", "enrich", *arguments)
+    [line] = result.stderr.splitlines()
+    assert result.returncode == 2 and message in line
+
+
+def test_late_records_are_told_with_their_place(weir, tmp_path):
+    view = '{"page": "p", "time": %d}'
+    (tmp_path / "one").write_text(f"{view % 1000}\n{view % 61000}\n")
+    (tmp_path / "two").write_text(f"{view % 62000}\n{view % 2000}\n")
+    result = weir("local", "pageviews", "one", "two")
+    assert result.stderr.decode() == f"weir: two, line 2: set aside (late): {view % 2000}\n"
+    assert [json.loads(line[2:])["count"] for line in result.stdout.splitlines()] == [1, 2]
+
+
+def test_a_join_owes_nothing_to_timing(weir, tmp_path):
+    dice = random.Random(1)
+    for name in ["orders", "payments"]:
+        (tmp_path / name).write_text("".join(
+            json.dumps({"order": str(dice.randrange(3000)), "customer": "c", "amount": number,
+                        "time": 1_000_000 + 1000 * number + dice.randrange(90_000)}) + "\n"
+            for number in range(5000)))
+    results = [weir("local", "orders", "orders", "payments=payments", f"task.commit.ms={interval}")
+               for interval in [1, 20, 60000]]
+    assert results[0].returncode == 0 and results[0].stdout and b"(late)" in results[0].stderr
+    assert len({(result.stdout, result.stderr) for result in results}) == 1

@@ -1,0 +1,28 @@
+/* Which file `weir local` feeds to which input. */
+#ifndef WEIR_PROCESSOR_LOCAL_INPUTS_H
+#define WEIR_PROCESSOR_LOCAL_INPUTS_H
+#include "job/config.h"
+
+typedef struct {
+    /* "-" is stdin. */
+    const char *path;
+    const weir_input_config *input;
+    /* Its lines are KEY or KEY<TAB>VALUE. */
+    bool keyed;
+    /* The offsets of its lines; both 0 until it is fed. */
+    int64_t first_offset;
+    int64_t end_offset;
+} weir_local_file;
+
+typedef struct {
+    weir_local_file *items;
+    size_t count;
+} weir_local_files;
+
+/* Whether an argument is key=value, rather than FILE or INPUT=FILE. */
+bool weir_local_is_setting(const char *argument);
+/* Gives the files among the arguments, which they point into, and stdin if the main input has none.
+ * Each can be read. The caller frees `files->items` either way. */
+bool weir_local_find_files(const weir_config *config, const char *const *arguments, size_t count,
+                           weir_local_files *files, weir_error *err);
+#endif
