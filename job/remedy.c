@@ -3,12 +3,16 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-/* The store that has this changelog; else NULL. Timers are lost only with those who set them. */
-static const char *droppable_store(const weir_config *config, const char *topic)
+/* The name of the store or shuffle that has this topic; else NULL. Timers cannot go alone. */
+static const char *droppable_part(const weir_config *config, const char *topic)
 {
-    for (size_t i = 0; i < config->plan->store_count; i++)
-        if (i != config->plan->timer_store && strcmp(config->stores[i].changelog, topic) == 0)
-            return config->plan->stores[i].name;
+    const weir_plan *plan = config->plan;
+    for (size_t i = 0; i < plan->store_count; i++)
+        if (i != plan->timer_store && strcmp(config->stores[i].changelog, topic) == 0)
+            return plan->stores[i].name;
+    for (size_t i = 0; i < plan->shuffle_count; i++)
+        if (!plan->shuffles[i].table && strcmp(config->shuffle_topics[i], topic) == 0)
+            return plan->shuffles[i].name;
     return NULL;
 }
 
@@ -20,11 +24,11 @@ bool weir_gap_in(const weir_config *config, const char *topic, int32_t partition
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    const char *store = droppable_store(config, topic);
-    if (store)
+    const char *part = droppable_part(config, topic);
+    if (part)
         return weir_error_set(err, WEIR_ERROR_GAP,
-                              "%s; to go on with store %s empty, " WEIR_REMEDY_DROP, cause, store,
-                              config->call, store);
+                              "%s; to go on, at the loss of all that it held, " WEIR_REMEDY_DROP,
+                              cause, config->call, part);
     if (!weir_config_input(config, weir_text(topic)))
         return weir_error_set(
             err, WEIR_ERROR_GAP,
@@ -35,7 +39,7 @@ bool weir_gap_in(const weir_config *config, const char *topic, int32_t partition
                               "%s; to go on, read it anew with " WEIR_REMEDY_OLDEST, cause,
                               config->call, topic);
     return weir_error_set(err, WEIR_ERROR_GAP,
-                          "%s; to go on without them, run `weir startpoint %s --topic %s "
+                          "%s; to go on, skip them with `weir startpoint %s --topic %s "
                           "--partition %d --oldest`",
                           cause, config->call, topic, partition);
 }
