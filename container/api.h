@@ -14,4 +14,6 @@ static inline bool weir_may_call(weir_task *task, weir_allowed needed, const cha
 
 /* Of weir_task_memory. */
 void weir_task_release_memories(weir_task *task);
+/* Once all are closed. */
+void weir_task_free_cursors(weir_task *task);
 #endif

@@ -64,7 +64,11 @@ void *weir_update(weir_store *store, weir_bytes key, size_t size)
 weir_cursor *weir_scan(weir_store *store, weir_bytes from, weir_bytes to)
 {
     weir_task *task = store->task;
-    weir_cursor *cursor = weir_alloc(1, sizeof *cursor);
+    weir_cursor *cursor = task->callback.idle_cursors;
+    if (cursor)
+        task->callback.idle_cursors = cursor->next;
+    else
+        cursor = weir_alloc(1, sizeof *cursor);
     *cursor = (weir_cursor){.store = store, .next = task->callback.cursors};
     task->callback.cursors = cursor;
     task->callback.untidy = true;
@@ -101,11 +105,21 @@ bool weir_next(weir_cursor *cursor, weir_bytes *key, weir_bytes *value)
 
 void weir_cursor_close(weir_cursor *cursor)
 {
-    weir_cursor **link = &cursor->store->task->callback.cursors;
+    weir_callback *callback = &cursor->store->task->callback;
+    weir_cursor **link = &callback->cursors;
     while (*link != cursor)
         link = &(*link)->next;
     *link = cursor->next;
     if (cursor->walk)
         weir_kv_cursor_close(cursor->walk);
-    free(cursor);
+    cursor->next = callback->idle_cursors;
+    callback->idle_cursors = cursor;
+}
+
+void weir_task_free_cursors(weir_task *task)
+{
+    for (weir_cursor *cursor; (cursor = task->callback.idle_cursors);) {
+        task->callback.idle_cursors = cursor->next;
+        free(cursor);
+    }
 }

@@ -131,6 +131,7 @@ void weir_task_free(weir_task *task)
     weir_frame_reader_free(&task->frame);
     weir_buffer_free(&task->scratch);
     free(task->callback.spares);
+    weir_task_free_cursors(task);
     free(task->sources);
     free(task->steps);
     free(task->shuffles);

@@ -76,6 +76,8 @@ typedef struct {
     /* It leaves one of the things below, or a rejection, to clear up. */
     bool untidy;
     weir_cursor *cursors;
+    /* Those that were closed, kept so that a scan per record allocates nothing. */
+    weir_cursor *idle_cursors;
     /* What weir_update gave after a failure, so that the app need check nothing. */
     void **spares;
     size_t spare_count;
