@@ -10,6 +10,8 @@ typedef struct {
     weir_keyed_node keyed;
     /* The latest time of a record since the task started. */
     int64_t latest_ms;
+    /* What push_one sends. */
+    weir_record one;
 } aggregate_node;
 
 static void emit(weir_keyed_node *node, weir_bytes key, weir_bytes total, int64_t time_ms)
@@ -64,12 +66,11 @@ static void push_one(weir_node *base, const weir_record *record)
         push(base, record);
         return;
     }
-    /* The node emits nothing by this record, so it serves as the part. */
-    base->emitted.key.data = record->key.data;
-    base->emitted.key.size = record->key.size;
-    base->emitted.value = weir_count_of_one();
-    base->emitted.time_ms = record->time_ms;
-    weir_send_record(((weir_keyed_node *)base)->shuffles[0], &base->emitted);
+    aggregate_node *node = (aggregate_node *)base;
+    node->one.key = record->key;
+    node->one.value = weir_count_of_one();
+    node->one.time_ms = record->time_ms;
+    weir_send_record(node->keyed.shuffles[0], &node->one);
 }
 
 weir_flow *weir_aggregate(weir_flow *flow, const weir_aggregate_spec *spec)

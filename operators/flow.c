@@ -17,6 +17,7 @@ void weir_flow_connect(weir_flow *from, const weir_flow *to, weir_push_fn *push)
         last = &(*last)->next;
     *last = weir_plan_alloc(from->plan, sizeof **last);
     **last = (weir_edge){.to = to, .push = push};
+    from->edge_count++;
 }
 
 const char *weir_flow_format(weir_plan *plan, const char *format, ...)
@@ -47,44 +48,56 @@ static void release(void *memory)
     weir_arena_free(&node->scratch);
 }
 
-/* A node's links follow it in the same memory. */
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the app's longest chain of operators
-static weir_node *find_node(weir_task *task, void *state, const weir_flow *flow)
+static void fan_out(weir_node *node, const weir_record *record)
 {
-    size_t link_count = 0;
-    for (const weir_edge *edge = flow->edges; edge; edge = edge->next)
-        link_count++;
-    weir_node *node =
-        weir_task_memory(task, flow, flow->node_size + link_count * sizeof(weir_link), release);
-    if (node->flow)
-        return node;
+    for (size_t i = 0; i < node->flow->edge_count; i++)
+        node->links[i].push(node->links[i].node, record);
+}
+
+static void refuse_emit(weir_node *node, const weir_record *record)
+{
+    (void)record;
+    weir_fail(node->op.task, "only the callbacks of weir_flat_map and weir_stateful may weir_emit");
+}
+
+/* A node's links follow it in the same memory. */
+static weir_node *memory_of(weir_task *task, const weir_flow *flow)
+{
+    return weir_task_memory(task, flow, flow->node_size + flow->edge_count * sizeof(weir_link),
+                            release);
+}
+
+/* Starts the node and all that it feeds. */
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the app's longest chain of operators
+static void start_node(weir_node *node, weir_task *task, void *state, const weir_flow *flow)
+{
     weir_link *link = (void *)((char *)node + flow->node_size);
     *node = (weir_node){
         .op = {task, state, &node->arena},
         .flow = flow,
         .links = link,
-        .link_count = link_count,
         .stage = weir_task_memory(task, flow->plan, sizeof *node->stage, NULL),
     };
     if (flow->start)
         flow->start(node);
-    for (const weir_edge *edge = flow->edges; edge; edge = edge->next)
-        *link++ = (weir_link){find_node(task, state, edge->to), edge->push};
-    return node;
+    for (const weir_edge *edge = flow->edges; edge; edge = edge->next, link++) {
+        *link = (weir_link){memory_of(task, edge->to), edge->push};
+        if (!link->node->flow)
+            start_node(link->node, task, state, edge->to);
+    }
+    node->next = flow->edge_count == 1 ? node->links[0] : (weir_link){node, fan_out};
+    node->emit = flow->emits ? node->next : (weir_link){node, refuse_emit};
 }
 
 void *weir_node_enter(weir_task *task, void *state)
 {
-    weir_node *node = find_node(task, state, weir_spec_context(task));
-    *node->stage = node->flow->traits.stage;
+    const weir_flow *flow = weir_spec_context(task);
+    weir_node *node = memory_of(task, flow);
+    if (!node->flow)
+        start_node(node, task, state, flow);
+    *node->stage = flow->traits.stage;
     weir_arena_clear(&node->scratch);
     return node;
-}
-
-void weir_node_fan_out(weir_node *node, const weir_record *record)
-{
-    for (size_t i = 0; i < node->link_count; i++)
-        node->links[i].push(node->links[i].node, record);
 }
 
 void weir_node_make(weir_node *node, weir_bytes key, weir_bytes value, int64_t time_ms)
@@ -97,11 +110,7 @@ void weir_node_make(weir_node *node, weir_bytes key, weir_bytes value, int64_t t
 void weir_emit(weir_op *op, weir_bytes key, weir_bytes value)
 {
     weir_node *node = (weir_node *)op;
-    if (!node->emits) {
-        weir_fail(op->task, "only the callbacks of weir_flat_map and weir_stateful may weir_emit");
-        return;
-    }
     node->emitted.key = key;
     node->emitted.value = value;
-    weir_node_forward(node, &node->emitted);
+    node->emit.push(node->emit.node, &node->emitted);
 }

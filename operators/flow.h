@@ -52,6 +52,9 @@ struct weir_flow {
     weir_plan *plan;
     weir_traits traits;
     weir_edge *edges;
+    size_t edge_count;
+    /* Its callback may call weir_emit. */
+    bool emits;
     size_t node_size;
     /* Looks up what a new node needs. Optional. */
     void (*start)(weir_node *node);
@@ -65,10 +68,12 @@ typedef struct {
 struct weir_node {
     weir_op op;
     const weir_flow *flow;
+    /* One for each edge. */
     const weir_link *links;
-    size_t link_count;
-    /* Whether the app may call weir_emit, and what that sends, but for its key and value. */
-    bool emits;
+    /* Leads to all of them, by the shortest way. */
+    weir_link next;
+    /* Where weir_emit goes, and what it sends, but for its key and value. */
+    weir_link emit;
     weir_record emitted;
     /* The stage of the running callback; the task's nodes share it. */
     unsigned *stage;
@@ -100,14 +105,9 @@ static inline weir_op *weir_node_op(weir_node *node)
     return &node->op;
 }
 
-void weir_node_fan_out(weir_node *node, const weir_record *record);
-
 static inline void weir_node_forward(weir_node *node, const weir_record *record)
 {
-    if (node->link_count == 1)
-        node->links->push(node->links->node, record);
-    else
-        weir_node_fan_out(node, record);
+    node->next.push(node->next.node, record);
 }
 
 /* Forwards a record that the operator has made, and that so has no headers or origin. */

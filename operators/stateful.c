@@ -10,7 +10,6 @@ static void process(weir_keyed_node *node, const weir_record *record)
 {
     if (!weir_keyed_begin(node))
         return;
-    node->node.emits = true;
     node->node.emitted = *record;
     ((const stateful *)node->node.flow)
         ->spec.process(weir_node_op(&node->node), node->store, record);
@@ -45,6 +44,7 @@ weir_flow *weir_stateful(weir_flow *flow, const weir_stateful_spec *spec)
                                    (weir_shuffle_spec){.receive = receive});
     weir_keyed_declare_store(&self->keyed, "the app's own store",
                              (weir_store_spec){.ttl_ms = spec->ttl_ms});
+    self->keyed.flow.emits = true;
     /* It may emit any key. */
     if (self->keyed.placement != WEIR_EVERYWHERE)
         self->keyed.flow.traits.placement = WEIR_SCATTERED;

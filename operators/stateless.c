@@ -86,7 +86,6 @@ weir_flow *weir_key_by(weir_flow *flow, weir_map_fn *key)
 
 static void push_flat_map(weir_node *node, const weir_record *record)
 {
-    node->emits = true;
     node->emitted = *record;
     declared(node)->expand(weir_node_op(node), record);
 }
@@ -95,6 +94,7 @@ weir_flow *weir_flat_map(weir_flow *flow, void (*expand)(weir_op *op, const weir
 {
     stateless *self = append(flow, push_flat_map, expand);
     self->expand = expand;
+    self->flow.emits = true;
     forget_keys(&self->flow.traits);
     return &self->flow;
 }
@@ -117,7 +117,7 @@ weir_flow *weir_merge(weir_flow *one, weir_flow *other)
         .at_commit = a->at_commit || b->at_commit,
     };
     weir_flow *merged = weir_flow_new(one->plan, sizeof *merged, sizeof(weir_node), traits);
-    weir_flow_connect(one, merged, weir_node_fan_out);
-    weir_flow_connect(other, merged, weir_node_fan_out);
+    weir_flow_connect(one, merged, weir_node_forward);
+    weir_flow_connect(other, merged, weir_node_forward);
     return merged;
 }
