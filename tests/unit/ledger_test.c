@@ -73,8 +73,8 @@ static void test_unknown_types_and_stragglers_are_passed_over(void **state)
     job_rig *rig = *state;
     write_version_1(rig);
     rig_node *running = rig_start(rig, "mixed", NULL);
-    rig_append(rig, COORDINATOR, 0, "startpoint/input/0", SIGNED(LIFE) ",\"offset\":5}");
-    rig_append(rig, COORDINATOR, 0, "startpoint/input/0", NULL);
+    rig_append(rig, COORDINATOR, 0, "novelty/input/0", SIGNED(LIFE) ",\"offset\":5}");
+    rig_append(rig, COORDINATOR, 0, "novelty/input/0", NULL);
     rig_append(rig, COORDINATOR, 0, "", "typed by mistake");
     rig_append(rig, COORDINATOR, 0, "claim/0/" OTHER, CLAIM(OTHER));
     rig_append(rig, COORDINATOR, 0, "claim/99/" OTHER, NULL);
