@@ -10,6 +10,19 @@ static rd_kafka_resp_err_t first_error(rd_kafka_event_t *answer)
     return code;
 }
 
+/* Without the right to the group, the handle finds no coordinator, and commits only time out. The
+ * cause comes once, among the records that it would consume. */
+static rd_kafka_resp_err_t take_refusal(rd_kafka_t *handle)
+{
+    rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
+    for (rd_kafka_message_t *message; (message = rd_kafka_consumer_poll(handle, 0));) {
+        if (message->err == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED)
+            code = message->err;
+        rd_kafka_message_destroy(message);
+    }
+    return code;
+}
+
 static bool commit_offsets(weir_kafka_attempt *attempt, const rd_kafka_topic_partition_list_t *list,
                            rd_kafka_queue_t *queue, weir_error *err)
 {
@@ -17,10 +30,12 @@ static bool commit_offsets(weir_kafka_attempt *attempt, const rd_kafka_topic_par
     rd_kafka_resp_err_t code;
     do {
         rd_kafka_poll(kafka->mirror.handle, 0);
+        code = take_refusal(kafka->mirror.handle);
         /* A commit that waits for an absent broker would hold up the handle's closing. Asking also
          * wakes the handle to look for its coordinator. */
         int brokers;
-        code = weir_kafka_count_brokers(kafka->mirror.handle, attempt->timeout_ms, &brokers);
+        if (!code)
+            code = weir_kafka_count_brokers(kafka->mirror.handle, attempt->timeout_ms, &brokers);
         if (!code)
             code = rd_kafka_commit_queue(kafka->mirror.handle, list, queue, NULL, NULL);
         if (!code) {
