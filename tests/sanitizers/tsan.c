@@ -99,12 +99,14 @@ const char *__tsan_default_options(void)
 }
 
 /* These libraries are not instrumented, so the atomics that order their threads are invisible and
- * their own calls of malloc or memcpy look like races. Accesses by weir's code are still checked.
- */
+ * their own calls of malloc or memcpy look like races. So does the use of a mutex of librdkafka's
+ * that another of its threads made. Accesses by weir's code are still checked. */
 const char *__tsan_default_suppressions(void)
 {
     return "called_from_lib:librocksdb.so\n"
            "called_from_lib:librdkafka.so\n"
-           "called_from_lib:libzookeeper_mt.so\n";
+           "called_from_lib:libzookeeper_mt.so\n"
+           "race:^mtx_\n"
+           "race:^cnd_\n";
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
