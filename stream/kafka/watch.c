@@ -99,7 +99,7 @@ void weir_kafka_note_token_failure(weir_kafka_watch *watch, const weir_error *fa
 static void note_lost_connection(weir_kafka_watch *watch, int level, const char *text)
 {
     bool reached = note_failure(watch, text, weir_kafka_refusal_in(text));
-    bool hung_up = strstr(text, "Disconnected") != NULL;
+    bool hung_up = strstr(text, "Disconnected") || strstr(text, "unexpected eof");
     /* Brokers close connections as a matter of course. */
     if (reached && hung_up && level != LOG_ERR)
         return;
