@@ -1,4 +1,4 @@
-"""./dev cluster up|down
+"""./dev cluster up [TOPIC...] | down
 
 `up` leaves a keeper process behind, whose children the servers are. The keeper holds a lock on the
 file with its process id, so a stale id is never mistaken for it.
@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 from harness import ROOT
+from harness.client import Client
 from harness.process import HarnessError, exit_on_signals, wait_for
 from harness.servers import Kafka, ZooKeeper
 
@@ -18,6 +19,7 @@ FOLDER = ROOT / ".cluster"
 PID_FILE = FOLDER / "keeper.pid"
 KAFKA_PORT = 9092
 ZOOKEEPER_PORT = 2181
+PARTITIONS = 8
 
 
 def keeper_pid() -> int | None:
@@ -49,7 +51,7 @@ def keep() -> None:
                 zookeeper.stop()
 
 
-def up() -> None:
+def up(topics: list[str]) -> None:
     if keeper_pid() is None:
         keeper = subprocess.Popen([sys.executable, "-m", "harness.cluster", "keep"], cwd=ROOT,
                                   stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
@@ -62,6 +64,9 @@ def up() -> None:
             keeper.terminate()
             keeper.wait()
             raise
+    client = Client(f"127.0.0.1:{KAFKA_PORT}")
+    for topic in set(topics) - set(client.topics()):
+        client.create_topic(topic, PARTITIONS)
     print(f"Kafka is on 127.0.0.1:{KAFKA_PORT} and ZooKeeper on 127.0.0.1:{ZOOKEEPER_PORT}; "
           f"their data is in {FOLDER}")
 
@@ -73,18 +78,18 @@ def down() -> None:
     print(f"Kafka and ZooKeeper are stopped; to forget their data, delete {FOLDER}")
 
 
-def main(command: str) -> None:
+def main(command: str, topics: list[str]) -> None:
     if command == "keep":
         return keep()
     exit_on_signals()
     FOLDER.mkdir(exist_ok=True)
     with (FOLDER / "command.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        {"up": up, "down": down}[command]()
+        up(topics) if command == "up" else down()
 
 
 if __name__ == "__main__":
     try:
-        main(sys.argv[1])
+        main(sys.argv[1], sys.argv[2:])
     except HarnessError as error:
         sys.exit(f"dev: {error}")

@@ -3,6 +3,6 @@
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
-[[ $* == up || $* == down ]] || refuse "usage: ./dev cluster up|down"
-need "${server_packages[@]}"
-exec "$python" -m harness.cluster "$1"
+[[ ${1:-} == up || $* == down ]] || refuse "usage: ./dev cluster up [TOPIC...] | down"
+need "${server_packages[@]}" kcat
+exec "$python" -m harness.cluster "$@"

@@ -19,7 +19,7 @@ for file in "${files[@]}"; do
     case $file in
     *.c) c_files+=("$file") c_sources+=("$file") ;;
     *.h) c_files+=("$file") ;;
-    *.sh | dev | .ci/run) scripts+=("$file") ;;
+    *.sh | *.bash | dev | .ci/run) scripts+=("$file") ;;
     tests/*.py) python_files+=("$file") ;;
     *.py) python_files+=("$file") typed_files+=("$file") ;;
     esac

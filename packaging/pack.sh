@@ -1,0 +1,101 @@
+#!/usr/bin/env bash
+# usage: pack.sh BUILD_FOLDER OUTPUT_FOLDER
+# Packs a finished build as a .deb and as a tarball, and prints their paths. Needs Debian.
+set -euo pipefail
+umask 022
+
+build=$(realpath "$1")
+mkdir -p "$2"
+output=$(realpath "$2")
+source_folder=$(dirname "$(dirname "$(readlink -f "$0")")")
+version=$("$build/weir" --version | cut -d' ' -f2)
+rdkafka_prefix=$(sed -n 's/^WEIR_RDKAFKA_PREFIX:PATH=//p' "$build/CMakeCache.txt")
+stage=$(mktemp -d)
+trap 'rm -rf "$stage"' EXIT
+
+# The paths of all the libraries that a program loads.
+libraries_of() { ldd "$1" | awk '$2 == "=>" { print $3 }'; }
+
+# The Debian package of a library, which may be known under /lib or /usr/lib.
+package_of() {
+    local file
+    file=$(realpath "$1")
+    dpkg-query -S "*/${file#*/lib/}" | sed -n '1s/:.*//p'
+}
+
+# carry PREFIX LIBRARY: a copy in PREFIX/lib/weir, which looks there first for its own needs.
+carry() {
+    local copy=$1/lib/weir/${2##*/}
+    install -D -m 644 "$2" "$copy"
+    # shellcheck disable=SC2016
+    patchelf --force-rpath --set-rpath '$ORIGIN' "$copy"
+}
+
+carry_licence() { install -D -m 644 "$3" "$1/share/doc/weir/licences/$2"; }
+
+# Of the newer librdkafka's own libraries, only SASL is taken along: OpenSSL and the rest are the
+# system's, which get its security updates and know where its CA certificates are.
+install_weir() {
+    cmake --install "$build" --prefix "$1" --strip >/dev/null
+    # shellcheck disable=SC2016
+    patchelf --force-rpath --set-rpath '$ORIGIN/../lib/weir' "$1/bin/weir"
+    # shellcheck disable=SC2016
+    patchelf --force-rpath --set-rpath '$ORIGIN/weir' "$1"/lib/libweir.so.?
+    [[ $rdkafka_prefix ]] || return 0
+    carry "$1" "$rdkafka_prefix/lib/librdkafka.so.1"
+    carry "$1" "$rdkafka_prefix/lib/libsasl2.so.3"
+    carry_licence "$1" librdkafka "$rdkafka_prefix/share/doc/librdkafka/LICENSES.txt"
+    carry_licence "$1" cyrus-sasl /usr/share/doc/libsasl2-2/copyright
+}
+
+# The packages of the system's libraries that weir and what it carries name directly.
+dependencies_of() {
+    local file name
+    for file in "$1/bin/weir" "$1"/lib/weir/*; do
+        [[ -f $file ]] || continue
+        for name in $(patchelf --print-needed "$file"); do
+            libraries_of "$file" | grep -F "/$name" | grep -vF "$1/" || true
+        done
+    done | sort -u | while read -r file; do package_of "$file"; done | sort -u | paste -sd,
+}
+
+make_deb() {
+    local root=$stage/deb architecture
+    architecture=$(dpkg --print-architecture)
+    install_weir "$root/usr"
+    install -D -m 644 "$source_folder/deploy/weir@.service" -t "$root/lib/systemd/system"
+    mkdir "$root/DEBIAN"
+    cat >"$root/DEBIAN/control" <<END
+Package: weir
+Version: $version
+Architecture: $architecture
+Maintainer: The weir maintainers
+Section: net
+Priority: optional
+Depends: $(dependencies_of "$root/usr")
+Description: exactly-once stream processor for Kafka
+ Runs stateful jobs over Kafka topics, as any number of copies of one binary.
+END
+    echo "activate-noawait ldconfig" >"$root/DEBIAN/triggers"
+    dpkg-deb --root-owner-group -Zgzip --build "$root" "$output/weir_${version}_$architecture.deb" \
+        >/dev/null
+    echo "$output/weir_${version}_$architecture.deb"
+}
+
+# It carries all but the C library, which must match the system's loader.
+make_tarball() {
+    local name library package
+    name=weir-$version-linux-$(uname -m)
+    install_weir "$stage/$name"
+    for library in $(libraries_of "$stage/$name/bin/weir" | grep -vF "$stage/"); do
+        package=$(package_of "$library")
+        [[ $package != libc6 ]] || continue
+        carry "$stage/$name" "$library"
+        carry_licence "$stage/$name" "$package" "/usr/share/doc/$package/copyright"
+    done
+    tar -C "$stage" --owner=0 --group=0 -czf "$output/$name.tar.gz" "$name"
+    echo "$output/$name.tar.gz"
+}
+
+make_deb
+make_tarball
