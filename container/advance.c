@@ -82,9 +82,10 @@ static bool end_stage(weir_task *task, unsigned stage, bool *paused)
     for (; task->end_round < 2 * kinds_of_timer(task->plan, stage); task->end_round++) {
         bool ok = task->end_round % 2 == 0
                       ? weir_dispatch_replies(task, 0) &&
-                            weir_timers_latest(task, stage, &task->end_horizon_ms)
-                      : fire_up_to(task, stage, true, task->end_horizon_ms, paused) &&
-                            fire_up_to(task, stage, false, task->end_horizon_ms, paused);
+                            weir_timers_latest(task, stage, true, &task->end_clock_ms) &&
+                            weir_timers_latest(task, stage, false, &task->end_event_ms)
+                      : fire_up_to(task, stage, true, task->end_clock_ms, paused) &&
+                            fire_up_to(task, stage, false, task->end_event_ms, paused);
         if (!ok || *paused)
             return ok;
     }

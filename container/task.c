@@ -20,6 +20,9 @@ static void make_streams(weir_task *task)
     for (size_t i = 0; i < plan->shuffle_count; i++)
         task->shuffles[i] = (weir_stream){task, .shuffler = outbox->shufflers[i],
                                           .stage = plan->shuffles[i].stage, .told = WEIR_NO_NOTE};
+    /* The task may have had no input before, and said then that it was idle for ever. */
+    for (size_t i = 0; plan->event_time && i < plan->shuffle_count; i++)
+        task->shuffles[i].told.idle_until_ms = !plan->shuffles[i].table;
     task->steps = weir_alloc(plan->step_count, sizeof *task->steps);
     for (size_t i = 0; i < plan->step_count; i++)
         task->steps[i] = (weir_stream){task, .step = &plan->steps[i], .stage = WEIR_STAGE_LIMIT};
@@ -154,6 +157,8 @@ bool weir_task_start_reading(weir_task *task)
 {
     for (size_t i = 0; i < task->source_count; i++) {
         weir_source *source = &task->sources[i];
+        /* Records may have piled up during a freeze, so it must prove idle anew. */
+        source->heard_ms = weir_clock(task);
         if ((source->table || task->reading_all) &&
             !weir_source_start(source, task->shared->consumer, &task->error))
             return weir_task_note_failure(task);

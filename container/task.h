@@ -140,7 +140,8 @@ struct weir_task {
     /* The end of input that is asked for, or 0; and how far it has got in the present stage. */
     uint64_t end_token;
     size_t end_round;
-    int64_t end_horizon_ms;
+    int64_t end_clock_ms;
+    int64_t end_event_ms;
 
     /* It has read or sent something since the last commit. */
     bool moved;

@@ -139,13 +139,13 @@ bool weir_timer_fire(weir_timer *timer)
                                timer->next_ms);
 }
 
-bool weir_timers_latest(weir_task *task, unsigned stage, int64_t *time_ms)
+bool weir_timers_latest(weir_task *task, unsigned stage, bool by_clock, int64_t *time_ms)
 {
     bool ok = true;
     *time_ms = WEIR_NO_TIME;
     for (size_t i = 0; ok && i < task->plan->timer_count; i++) {
         weir_timer *timer = &task->timers[i];
-        if (timer->spec->stage != stage)
+        if (timer->spec->stage != stage || timer->spec->by_clock != by_clock)
             continue;
         weir_kv_cursor *cursor = scan(timer);
         weir_bytes stored;

@@ -14,6 +14,6 @@ weir_timer *weir_timers_first(weir_task *task, unsigned stage, bool by_clock);
 bool weir_timer_look(weir_timer *timer, bool *due);
 /* Removes and fires the timer that weir_timer_look has just found due. */
 bool weir_timer_fire(weir_timer *timer);
-/* The time of the stage's last timer, or WEIR_NO_TIME. Reads them all. */
-bool weir_timers_latest(weir_task *task, unsigned stage, int64_t *time_ms);
+/* The time of the last timer of that stage and clock, or WEIR_NO_TIME. Reads them all. */
+bool weir_timers_latest(weir_task *task, unsigned stage, bool by_clock, int64_t *time_ms);
 #endif

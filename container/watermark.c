@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "container/timers.h"
+
 enum {
     /* How often an idle task renews its lease, and how long that lasts beside two commits. */
     RENEW_MS = 1000,
@@ -69,11 +71,24 @@ static int64_t input_target(weir_task *task)
 }
 
 /* A lease says nothing of the frames behind it, so it holds only once they have all been read. */
-static bool sender_is_idle(const weir_source *source, const weir_sender_mark *sender)
+static bool lease_holds(const weir_source *source, const weir_sender_mark *sender)
 {
     return sender->idle_until_ms == IDLE_FOR_EVER ||
            (sender->idle_until_ms > source->task->clock_ms && source->at_end &&
             !source->backlog.first);
+}
+
+/* A sender that wakes says so in each shuffle, but its word in one may overtake its records in
+ * another. */
+static bool sender_is_idle(const weir_task *task, unsigned stage, size_t sender)
+{
+    for (size_t i = 0; i < task->source_count; i++) {
+        const weir_source *source = &task->sources[i];
+        if (counts_for_time(source, stage) && sender < source->mark->sender_count &&
+            !lease_holds(source, &source->mark->senders[sender]))
+            return false;
+    }
+    return true;
 }
 
 static int64_t shuffle_target(weir_task *task, unsigned stage)
@@ -89,7 +104,7 @@ static int64_t shuffle_target(weir_task *task, unsigned stage)
             const weir_sender_mark *sender = &source->mark->senders[at];
             has_senders = true;
             greatest_ms = WEIR_MAX(greatest_ms, sender->time_ms);
-            if (sender_is_idle(source, sender))
+            if (sender->idle_until_ms == IDLE_FOR_EVER || sender_is_idle(task, stage, at))
                 idle_until_ms = WEIR_MIN(idle_until_ms, sender->idle_until_ms);
             else
                 least_ms = WEIR_MIN(least_ms, sender->time_ms);
@@ -183,7 +198,18 @@ bool weir_inputs_ended(const weir_task *task, bool only_tables)
     return task->end_token;
 }
 
-static weir_note note_for(const weir_task *task, const weir_shuffle_spec *shuffle)
+/* A timer that is still to fire may send with its own time, so the next stage must wait for it.
+ * That is only while time runs on here, or the wait would never end. */
+static int64_t idle_until(weir_task *task, unsigned stage)
+{
+    int64_t until_ms = task->idle_until_ms[stage];
+    for (unsigned at = 0; until_ms != IDLE_FOR_EVER && at <= stage; at++)
+        if (task->checkpoint->watermarks[at] != WEIR_NO_TIME && weir_timers_first(task, at, false))
+            return 0;
+    return until_ms;
+}
+
+static weir_note note_for(weir_task *task, const weir_shuffle_spec *shuffle)
 {
     const weir_checkpoint *checkpoint = task->checkpoint;
     weir_note note = WEIR_NO_NOTE;
@@ -195,7 +221,7 @@ static weir_note note_for(const weir_task *task, const weir_shuffle_spec *shuffl
     } else if (task->plan->event_time) {
         /* That covers the stages before it too, since each of them sends its own there. */
         note.time_ms = checkpoint->watermarks[shuffle->stage - 1];
-        note.idle_until_ms = task->idle_until_ms[shuffle->stage - 1];
+        note.idle_until_ms = idle_until(task, shuffle->stage - 1);
     }
     return note;
 }

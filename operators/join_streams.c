@@ -103,7 +103,8 @@ static void push(weir_keyed_node *node, size_t side, const weir_record *record)
 {
     if (!weir_keyed_has_time(node, record))
         return;
-    if (record->time_ms < weir_keyed_horizon(node))
+    /* No letter can be written during a commit, so then the receiver alone judges. */
+    if (!weir_joiner_of(node)->keyed.fed_at_commit && record->time_ms < weir_keyed_horizon(node))
         weir_late(node->node.op.task);
     else
         weir_send_record(node->shuffles[side], record);

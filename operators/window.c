@@ -127,7 +127,9 @@ static void push(weir_node *base, const weir_record *record)
     if (!weir_keyed_has_time(node, record))
         return;
     weir_arena_clear(&base->scratch);
-    int64_t horizon_ms = weir_keyed_horizon(node);
+    /* No letter can be written during a commit, so then the receiver alone judges. */
+    bool judges = !weir_windows_of(node)->folder.keyed.fed_at_commit;
+    int64_t horizon_ms = judges ? weir_keyed_horizon(node) : WEIR_NO_TIME;
     marks open = marks_of(spec, record->time_ms);
     bool missed_one = is_late(spec, open.first_ms, horizon_ms);
     while (open.first_ms <= open.last_ms && is_late(spec, open.first_ms, horizon_ms))

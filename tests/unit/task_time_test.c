@@ -34,6 +34,8 @@ static void fire(weir_task *task, void *state, const weir_record *timer)
     unsigned stage = weir_setting_flag(weir_task_plan(task), "shuffled");
     assert_true(weir_watermark(task, stage) >= timer->time_ms);
     story_say(task, timer->key, "%" PRId64, timer->time_ms);
+    if (story_is(timer->key, "again") && timer->time_ms < 200)
+        weir_set_timer(weir_task_timer(task, "event"), timer->key, timer->time_ms + 10);
 }
 
 /* It sets itself again for ever. */
@@ -183,6 +185,35 @@ static void test_time_runs_on_when_all_is_idle(void **state)
     }
 }
 
+static void say_watermark(weir_task *task, void *state, const weir_record *record)
+{
+    (void)state;
+    story_say(task, record->key, "%" PRId64, weir_watermark(task, 1));
+}
+
+static void declare_relay(weir_plan *plan)
+{
+    weir_declare_timer(plan, &(weir_timer_spec){"event", .fire = pass_on});
+    weir_declare_shuffle(plan, &(weir_shuffle_spec){"on", .receive = say_watermark});
+    weir_declare_output(plan, &(weir_output_spec){.name = "output"});
+}
+
+static void test_what_an_idle_task_has_yet_to_fire_is_not_late(void **state)
+{
+    (void)state;
+    static const weir_app app = {.name = "relay", .declare = declare_relay, .process = set_timer};
+    weir_test *test = weir_test_new(&(weir_test_spec){&app, LINES(IDLE), .partitions = 2});
+    story_push(test, "input", 0, "a", "5000", 4000);
+    story_push(test, "input", 1, "x", "", 1);
+    assert_output(test, "");
+    weir_test_set_clock(test, WEIR_TEST_CLOCK + 1000);
+    story_push(test, "input", 1, "x", "", 100000);
+    assert_output(test, "");
+    weir_test_set_clock(test, WEIR_TEST_CLOCK + 2500);
+    assert_output(test, "a=4000");
+    weir_test_free(test);
+}
+
 static void test_a_backlog_is_not_idle_however_long_the_job_was_down(void **state)
 {
     (void)state;
@@ -210,6 +241,17 @@ static void test_the_end_of_input_passes_through_the_stages(void **state)
     weir_test_free(test);
 }
 
+static void test_the_end_does_not_run_event_time_up_to_the_clock(void **state)
+{
+    (void)state;
+    weir_test *test = start(1, NULL);
+    story_push(test, "input", 0, "again", "100", 1);
+    story_push(test, "input", 0, "clock", "500", 1);
+    assert_true(weir_test_end(test));
+    assert_output(test, "clock=500 again=100 clock=1500 again=110 end=0");
+    weir_test_free(test);
+}
+
 static void test_a_late_record_goes_to_a_topic_of_the_job(void **state)
 {
     (void)state;
@@ -224,11 +266,13 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_timers_fire_once_in_time_order_across_crashes),
         cmocka_unit_test(test_timers_are_stored_as_version_1),
+        cmocka_unit_test(test_the_end_does_not_run_event_time_up_to_the_clock),
         cmocka_unit_test(test_clock_timers_and_the_periodic_call_follow_the_clock),
         cmocka_unit_test(test_a_later_stage_waits_for_the_slowest_partition),
         cmocka_unit_test(test_tasks_without_an_input_partition_hold_nothing_back),
         cmocka_unit_test(test_an_idle_partition_is_passed_over),
         cmocka_unit_test(test_time_runs_on_when_all_is_idle),
+        cmocka_unit_test(test_what_an_idle_task_has_yet_to_fire_is_not_late),
         cmocka_unit_test(test_a_backlog_is_not_idle_however_long_the_job_was_down),
         cmocka_unit_test(test_the_end_of_input_passes_through_the_stages),
         cmocka_unit_test(test_a_late_record_goes_to_a_topic_of_the_job),
