@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "container/context.h"
+#include "job/ledger.h"
 
 enum {
     ROUND_MS = 1000,
@@ -67,6 +68,12 @@ static void run_round(const weir_context *context, round_of_work *work)
     weir_error err;
     if (!work->count)
         return;
+    /* After a reset, a shuffle's name belongs to a new topic, with other offsets. */
+    if (purging && !(weir_ledger_catch_up(weir_job_ledger(context->job), &err) &&
+                     weir_job_check(context->job, &err))) {
+        weir_roster_each_committed(context->roster, redo_later, work);
+        return;
+    }
     if ((purging ? weir_cluster_purge : weir_cluster_mirror)(context->cluster, work->positions,
                                                              work->count, &err)) {
         work->ever_done = true;

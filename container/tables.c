@@ -78,8 +78,27 @@ static bool start_other_sources(weir_task *task)
     return true;
 }
 
+/* A drain reads a table up to its present end. Stopping short of that would vouch for rows that
+ * were never sent. */
+static bool find_stops(weir_task *task)
+{
+    for (size_t i = 0; task->end_token && i < task->source_count; i++) {
+        weir_source *source = &task->sources[i];
+        if (!is_table_input(source) || source->stop_offset != INT64_MAX)
+            continue;
+        int64_t high = -1;
+        if (!weir_source_ask_end(source, &high, &task->error))
+            return weir_task_note_failure(task);
+        if (high >= 0)
+            source->stop_offset = WEIR_MAX(high, source->mark->next_offset);
+    }
+    return true;
+}
+
 bool weir_tables_progress(weir_task *task)
 {
+    if (!find_stops(task))
+        return false;
     for (;;) {
         bool asked = !task->vouched_ms || task->checkpoint->asked_ms > task->vouched_ms;
         if (asked && !task->loading_ms && !find_ends(task))

@@ -4,6 +4,7 @@
 #include "container/api.h"
 #include "container/dispatch.h"
 #include "container/slot.h"
+#include "container/tables.h"
 #include "container/timers.h"
 #include "container/watermark.h"
 #include "job/ender.h"
@@ -179,6 +180,10 @@ void weir_task_end_input(weir_task *task, const weir_ending *ending)
     for (size_t i = 0; i < task->source_count; i++) {
         weir_source *source = &task->sources[i];
         if (!weir_source_is_input(source))
+            continue;
+        /* In a drain, frames may wait for rows not read yet: weir_tables_progress sets the stop. */
+        if (source->table && !ending->count && !task->checkpoint->ended_stages &&
+            weir_plan_shuffles_tables(task->plan))
             continue;
         source->stop_offset = source->mark->next_offset;
         /* Once the inputs have ended, a startpoint must wait for the next run. */

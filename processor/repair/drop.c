@@ -17,13 +17,27 @@ static bool is_shuffle_of(const char *name, const char *shuffle)
     return false;
 }
 
+/* A name may look like an operator's by chance. An operator gives all its parts one context. */
+static bool serves_another(const weir_plan *app, const char *name, const char *shuffle)
+{
+    const weir_shuffle_spec *declared = NULL;
+    for (size_t i = 0; i < app->shuffle_count; i++)
+        if (strcmp(app->shuffles[i].name, shuffle) == 0)
+            declared = &app->shuffles[i];
+    for (size_t i = 0; declared && i < app->store_count; i++)
+        if (strcmp(app->stores[i].name, name) == 0)
+            return app->stores[i].context != declared->context;
+    return declared;
+}
+
 static void list_parts(const weir_config *config, const weir_shape *shape, weir_reset_plan *plan)
 {
     const weir_shape_part *store = weir_shape_find_part(&shape->stores, plan->store);
     const weir_shape_part *timers = weir_shape_find_part(&shape->stores, WEIR_TIMER_STORE);
     for (size_t i = 0; i < shape->shuffles.count; i++) {
         const weir_shape_part *shuffle = &shape->shuffles.items[i];
-        if (store ? is_shuffle_of(plan->store, shuffle->name)
+        if (store ? is_shuffle_of(plan->store, shuffle->name) &&
+                        !serves_another(config->plan, plan->store, shuffle->name)
                   : strcmp(plan->store, shuffle->name) == 0)
             json_array_append_new(plan->topics, json_string(shuffle->topic));
     }
