@@ -1,4 +1,4 @@
-/* Counts the records of each key. A null key counts as the empty key. */
+/* Counts the records of each key. */
 #include "apps.h"
 
 typedef struct {
@@ -8,8 +8,10 @@ typedef struct {
 
 static void process(weir_task *task, void *state, const weir_record *record)
 {
-    (void)task;
     count_state *self = state;
+    /* Such records lie in every partition, so no one task could give their count. */
+    if (!record->key.data)
+        weir_reject(task, "the record has no key to be counted under");
     void *count = weir_update(self->counts, record->key, sizeof(uint64_t));
     weir_store_be64(count, weir_load_be64(count) + 1);
 }

@@ -135,6 +135,9 @@ static bool read_batch(weir_cycle *cycle, bool *found)
         return ok;
     weir_task *task = source->task;
     weir_task_read_clock(task);
+    if (!ok && cycle->error.kind == WEIR_ERROR_GAP && weir_source_forget_last(source))
+        return weir_source_start(source, source->consumer, &task->error) ||
+               weir_task_note_failure(task);
     if (!ok)
         task->error = cycle->error;
     if (!ok || !weir_source_receive(source, batch, &task->error))

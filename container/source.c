@@ -33,6 +33,14 @@ bool weir_source_start(weir_source *source, weir_consumer *consumer, weir_error 
     return start_feed(source, source->verified ? mark->next_offset : mark->last_offset, err);
 }
 
+bool weir_source_forget_last(weir_source *source)
+{
+    if (source->verified)
+        return false;
+    source->mark->low = source->mark->last_offset + 1;
+    return true;
+}
+
 void weir_source_stop(weir_source *source)
 {
     stop_feed(source);

@@ -59,6 +59,9 @@ static inline bool weir_source_is_input(const weir_source *source)
 /* Starts, or starts again, at the last record read, to see that it is still the same (rule 12).
  * The source is the owner of the feed's batches. */
 bool weir_source_start(weir_source *source, weir_consumer *consumer, weir_error *err);
+/* After a gap. True if the feed was only going back to the last record read, which retention may
+ * take without harm; the next start then leaves that record out. */
+bool weir_source_forget_last(weir_source *source);
 /* Drops the backlog too. */
 void weir_source_stop(weir_source *source);
 /* Asks the cluster for the partition's high watermark. It is -1 if Kafka is slow or away: ask again

@@ -2,6 +2,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+#include "apps/apps.h"
 #include "tests/support/story.h"
 
 #define DEAD "task.dead.letter=dead"
@@ -210,6 +211,17 @@ static void test_a_prefix_scan_sees_own_writes_and_may_delete(void **state)
     weir_test_free(test);
 }
 
+static void test_count_sets_aside_a_record_without_a_key(void **state)
+{
+    (void)state;
+    weir_test *test = weir_test_new(&(weir_test_spec){&weir_app_count, .settings = LINES(DEAD)});
+    story_push(test, "input", 0, NULL, "keyless", 0);
+    story_push(test, "input", 0, "", "empty", 0);
+    assert_output(test, "=1");
+    assert_letters(test, "=keyless");
+    weir_test_free(test);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -219,6 +231,7 @@ int main(void)
         cmocka_unit_test(test_a_rejected_record_keeps_all_it_had_and_gains_its_cause),
         cmocka_unit_test(test_a_record_rejected_after_its_effects_leaves_none),
         cmocka_unit_test(test_a_record_dated_far_ahead_is_set_aside),
+        cmocka_unit_test(test_count_sets_aside_a_record_without_a_key),
         cmocka_unit_test(test_a_prefix_scan_sees_own_writes_and_may_delete),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
