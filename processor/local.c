@@ -19,6 +19,7 @@ enum {
     POLL_MS = 5,
     INPUT_WAIT_MS = 50,
     SETTLE_MS = 250,
+    IN_STEP_COMMIT_MS = 60000,
     EXIT_SIGNALLED = 128,
     /* The time of a table's rows, which are thus in force at any time that a record may have. */
     LONG_AGO_MS = 1,
@@ -128,29 +129,6 @@ static bool feed_lines_read(local_job *job, weir_local_file *file, weir_lines *l
     }
 }
 
-static bool feed_file(local_job *job, weir_local_file *file, weir_error *err)
-{
-    weir_bounds bounds;
-    if (!weir_cluster_bounds(job->cluster, file->input->topic, 0, &bounds, err))
-        return false;
-    file->first_offset = file->end_offset = bounds.high;
-    weir_lines *lines = weir_lines_open(file->path, err);
-    bool ok = lines;
-    while (ok && !weir_lines_ended(lines))
-        ok = weir_lines_fill(lines, INPUT_WAIT_MS, err) && feed_lines_read(job, file, lines, err) &&
-             look_after(job, 0, err);
-    weir_lines_free(lines);
-    return ok;
-}
-
-static bool feed_tables(local_job *job, weir_error *err)
-{
-    for (size_t i = 0; i < job->files.count; i++)
-        if (job->files.items[i].input->table && !feed_file(job, &job->files.items[i], err))
-            return false;
-    return true;
-}
-
 /* Waits in short turns, to print results and heed signals meanwhile. */
 static bool await(local_job *job, bool (*wait)(weir_processor *, int64_t, weir_error *),
                   weir_error *err)
@@ -161,6 +139,37 @@ static bool await(local_job *job, bool (*wait)(weir_processor *, int64_t, weir_e
         if (!look_after(job, done ? 0 : POLL_MS, err))
             return false;
     }
+    return true;
+}
+
+/* Watermarks travel at commits, which thus decide the order of an event-time job's results. So such
+ * a job commits after each piece of input, rather than by the clock. */
+static bool goes_in_step(const weir_config *config)
+{
+    return config->plan->event_time;
+}
+
+static bool feed_file(local_job *job, weir_local_file *file, weir_error *err)
+{
+    weir_bounds bounds;
+    if (!weir_cluster_bounds(job->cluster, file->input->topic, 0, &bounds, err))
+        return false;
+    file->first_offset = file->end_offset = bounds.high;
+    weir_lines *lines = weir_lines_open(file->path, err);
+    bool in_step = job->processor && goes_in_step(job->config);
+    bool ok = lines;
+    while (ok && !weir_lines_ended(lines))
+        ok = weir_lines_fill(lines, INPUT_WAIT_MS, err) && feed_lines_read(job, file, lines, err) &&
+             (in_step ? await(job, weir_processor_settle, err) : look_after(job, 0, err));
+    weir_lines_free(lines);
+    return ok;
+}
+
+static bool feed_tables(local_job *job, weir_error *err)
+{
+    for (size_t i = 0; i < job->files.count; i++)
+        if (job->files.items[i].input->table && !feed_file(job, &job->files.items[i], err))
+            return false;
     return true;
 }
 
@@ -184,7 +193,8 @@ static bool feed_streams(local_job *job, weir_error *err)
 
 static bool run_job(local_job *job, weir_error *err)
 {
-    bool ok = feed_streams(job, err) && await(job, weir_processor_end_input, err);
+    bool ok = (!goes_in_step(job->config) || await(job, weir_processor_settle, err)) &&
+              feed_streams(job, err) && await(job, weir_processor_end_input, err);
     /* A processor ends without an error if the app asks it to. */
     return (ok || err->kind == WEIR_ERROR_NONE) && weir_printer_finish(job->printer, err);
 }
@@ -242,6 +252,8 @@ int weir_command_local(const weir_invocation *call)
         weir_config_local(call->arguments[0], overrides, override_count, call->apps, &err);
     bool ok = job->config && weir_local_find_files(job->config, call->arguments + 1,
                                                    call->count - 1, &job->files, &err);
+    if (ok && goes_in_step(job->config))
+        job->config->commit_ms = IN_STEP_COMMIT_MS;
     int code = ok ? run_on_files(job) : weir_complain(&err);
     weir_config_free(job->config);
     free(job->files.items);
