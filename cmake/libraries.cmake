@@ -15,6 +15,8 @@ endfunction()
 # Search afresh, as the prefix may have changed since the last run.
 unset(rdkafka_LIBRARY CACHE)
 unset(rdkafka_INCLUDE_DIR CACHE)
+unset(curl_LIBRARY CACHE)
+unset(curl_INCLUDE_DIR CACHE)
 weir_use_library(rdkafka librdkafka/rdkafka.h ${WEIR_RDKAFKA_PREFIX})
 if(WEIR_RDKAFKA_PREFIX)
   # The prefix may bring newer copies of libraries that RocksDB uses too (libstdc++, zlib, zstd),
@@ -28,7 +30,8 @@ weir_use_library(jansson jansson.h)
 weir_use_library(utf8proc utf8proc.h)
 weir_use_library(xxhash xxhash.h)
 weir_use_library(microhttpd microhttpd.h)
-weir_use_library(curl curl/curl.h)
+# librdkafka uses it too, so it comes from the same place.
+weir_use_library(curl curl/curl.h ${WEIR_RDKAFKA_PREFIX})
 # Without it, zookeeper.h hides the threaded client's calls.
 target_compile_definitions(weir_libraries INTERFACE THREADED)
 
