@@ -39,6 +39,7 @@ def test_commit_delivered_after_its_retry(proxied_job, cleanup):
     # If this committed that output, the next processor would write it again.
     reply = proxy.deliver(trap.commit.request)
 
+    proxy.heal("copy")
     job.start()
     traffic.wait_for_output()
     traffic.finish()

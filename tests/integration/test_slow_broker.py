@@ -39,6 +39,6 @@ def test_purge_does_not_wait_for_followers(proxied_job, cleanup):
     traffic.finish()
     assert "purge shuffles" not in processor.log()
     purges = [request.frame for request in requests if request.key == DELETE_RECORDS]
-    # Up to version 1, the request ends with how long the broker may wait.
-    assert {int.from_bytes(frame[6:8]) for frame in purges} <= {0, 1}
-    assert {int.from_bytes(frame[-4:]) for frame in purges} == {0}
+    # The request ends with how long the broker may wait and, from version 2, an empty list of tags.
+    bodies = [frame[:-1] if int.from_bytes(frame[6:8]) >= 2 else frame for frame in purges]
+    assert {int.from_bytes(body[-4:]) for body in bodies} == {0}
