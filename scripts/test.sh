@@ -74,7 +74,7 @@ build_chosen() {
         mapfile -t targets < <(chosen | sed -n "s/^$name\\.//p")
         ((${#targets[@]})) || continue
         say "building in ${folders[$name]}"
-        cmake --build "${folders[$name]}" --target "${targets[@]}" -- --quiet
+        cmake --build "${folders[$name]}" --target "${targets[@]}" -- --quiet -k 0
     done
 }
 

@@ -62,7 +62,7 @@ static void start(const swept_job *job, node *member, cluster_fault fault)
     member->cluster = faulty_cluster_new(job->log, &member->cancel);
     faulty_cluster_arm(member->cluster, fault);
     member->processor = weir_processor_start(&(weir_processor_options){
-        job->config, member->cluster, &member->cancel, job->folder, &quiet, NULL});
+        job->config, member->cluster, &member->cancel, job->folder, .logger = &quiet});
 }
 
 /* Returns whether its fault came. */
