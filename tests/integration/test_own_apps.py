@@ -103,12 +103,16 @@ def test_a_new_project_by_pkg_config_and_on_kafka(prefix, flags, tmp_path, new_j
 
 
 @pytest.mark.slow
-def test_a_new_project_by_add_subdirectory(weir, tmp_path):
+def test_a_new_project_takes_weir_from_a_git_url(weir, tmp_path):
+    """That is the last commit, not the files as they stand."""
     weir("new", "inner")
     project = tmp_path / "inner"
     lists = project / "CMakeLists.txt"
-    lists.write_text(lists.read_text().replace("find_package(weir REQUIRED)",
-                                               f'add_subdirectory("{ROOT}" weir EXCLUDE_FROM_ALL)'))
+    commit = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=ROOT, text=True).strip()
+    lists.write_text(lists.read_text().replace("find_package(weir REQUIRED)", f"""
+        include(FetchContent)
+        FetchContent_Declare(weir GIT_REPOSITORY "{ROOT.as_uri()}" GIT_TAG {commit})
+        FetchContent_MakeAvailable(weir)"""))
     run("cmake", "-B", "build", "-GNinja", "-DCMAKE_BUILD_TYPE=Debug", cwd=project)
     run("cmake", "--build", "build", cwd=project)
     run("ctest", "--test-dir", "build", "--no-tests=error", cwd=project)
