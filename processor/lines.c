@@ -63,6 +63,20 @@ static bool check_first_line(const weir_lines *lines, weir_error *err)
                                   lines->name, lines->number + 1);
 }
 
+/* Makes an LF of each CR from `from` on that ends a line by itself. The last byte may yet get its
+ * LF, so it waits for the next fill. */
+static void end_lines_at_lone_crs(weir_lines *lines, size_t from)
+{
+    uint8_t *data = lines->text.data;
+    const uint8_t *last = data + lines->text.size - 1;
+    for (uint8_t *at = data + from; (at = memchr(at, '\r', (size_t)(last - at))); at++) {
+        if (at[1] == '\n')
+            continue;
+        *at = '\n';
+        lines->searched = WEIR_MIN(lines->searched, (size_t)(at - data));
+    }
+}
+
 bool weir_lines_fill(weir_lines *lines, int wait_ms, weir_error *err)
 {
     weir_buffer *text = &lines->text;
@@ -74,11 +88,14 @@ bool weir_lines_fill(weir_lines *lines, int wait_ms, weir_error *err)
     }
     if (poll(&(struct pollfd){.fd = lines->file, .events = POLLIN}, 1, wait_ms) <= 0)
         return true;
+    size_t held = text->size;
     ssize_t size = read(lines->file, weir_buffer_extend(text, CHUNK_BYTES), CHUNK_BYTES);
     text->size -= CHUNK_BYTES - (size_t)WEIR_MAX(size, 0);
     if (size < 0 && errno != EINTR && errno != EAGAIN)
         return weir_error_system(err, errno, "read %s", lines->name);
     lines->at_end = size == 0;
+    if (size > 0)
+        end_lines_at_lone_crs(lines, held ? held - 1 : 0);
     return check_first_line(lines, err);
 }
 

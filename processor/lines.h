@@ -15,8 +15,8 @@ void weir_lines_free(weir_lines *lines);
 
 /* Reads what comes within `wait_ms`. Call once weir_lines_next has no more. */
 bool weir_lines_fill(weir_lines *lines, int wait_ms, weir_error *err);
-/* The next whole line that was read, without its LF or CRLF, or the file's BOM. It is valid until
- * the next fill. */
+/* The next whole line that was read, without its LF, CRLF or CR, or the file's BOM. It is valid
+ * until the next fill. */
 bool weir_lines_next(weir_lines *lines, weir_bytes *line);
 bool weir_lines_ended(const weir_lines *lines);
 #endif

@@ -1,4 +1,5 @@
 /* weir local: the real processor, on a log in memory that is fed from files. */
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -101,6 +102,17 @@ static weir_record record_of(weir_bytes line, bool keyed)
     return (weir_record){.key = {text, key_size}, .value = {tab + 1, line.size - key_size - 1}};
 }
 
+/* A file with other separators would load well, and then match no record. */
+static bool check_row(const weir_local_file *file, weir_bytes line, size_t unfed, weir_error *err)
+{
+    if (!file->keyed || !line.size || memchr(line.data, '\t', line.size))
+        return true;
+    return weir_error_set(err, WEIR_ERROR_USAGE,
+                          "%s, line %" PRId64 " has no tab; write a table's rows as KEY<TAB>VALUE",
+                          weir_local_file_name(file),
+                          file->end_offset - file->first_offset + (int64_t)unfed + 1);
+}
+
 static bool feed_lines_read(local_job *job, weir_local_file *file, weir_lines *lines,
                             weir_error *err)
 {
@@ -109,6 +121,8 @@ static bool feed_lines_read(local_job *job, weir_local_file *file, weir_lines *l
         size_t count = 0;
         size_t bytes = 0;
         for (weir_bytes line; count < RUN && weir_lines_next(lines, &line); count++) {
+            if (file->input->table && !check_row(file, line, count, err))
+                return false;
             records[count] = record_of(line, file->keyed);
             records[count].time_ms = file->input->table ? LONG_AGO_MS : 0;
             bytes += line.size;

@@ -19,6 +19,11 @@ typedef struct {
     size_t count;
 } weir_local_files;
 
+static inline const char *weir_local_file_name(const weir_local_file *file)
+{
+    return strcmp(file->path, "-") == 0 ? "stdin" : file->path;
+}
+
 /* Whether an argument is key=value, rather than FILE or INPUT=FILE. */
 bool weir_local_is_setting(const char *argument);
 /* Gives the files among the arguments, which they point into, and stdin if the main input has none.

@@ -119,8 +119,7 @@ static char *place_of(const weir_printer *printer, const weir_record *letter)
     free(topic);
     if (file == end)
         return weir_copy_text("");
-    return weir_format("%s, line %" PRId64 ": ",
-                       strcmp(file->path, "-") != 0 ? file->path : "stdin",
+    return weir_format("%s, line %" PRId64 ": ", weir_local_file_name(file),
                        offset - file->first_offset + 1);
 }
 

@@ -114,3 +114,19 @@ def test_a_join_owes_nothing_to_timing(weir, tmp_path):
                for interval in [1, 20, 60000]]
     assert results[0].returncode == 0 and results[0].stdout and b"(late)" in results[0].stderr
     assert len({(result.stdout, result.stderr) for result in results}) == 1
+
+
+@pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
+def test_line_ends(weir, tmp_path, end):
+    # The first line's end begins at the last byte of the first read.
+    lines = [b"x" * ((256 << 10) - 1), b"a", b"", b"b"]
+    (tmp_path / "text").write_bytes(b"".join(line + end for line in lines))
+    result = weir("local", "copy", "text")
+    assert result.stdout == b"".join(line + b"\n" for line in lines)
+
+
+def test_a_table_with_other_separators_is_refused(weir, tmp_path):
+    (tmp_path / "rows").write_bytes(b"a\tone\n\nb,two\n")
+    result = weir("local", "enrich", "table=rows", stdin=b"b\tv\n")
+    assert (result.returncode, result.stdout) == (2, b"")
+    assert result.stderr.startswith(b"weir: rows, line 3 has no tab")
