@@ -61,9 +61,10 @@ def test_exactly_the_header_is_exported(prefix, pattern):
     header = re.sub(r"/\*.*?\*/", "", (prefix / "include/weir.h").read_text(), flags=re.DOTALL)
     declared = re.findall(r"^(?!static|typedef|#)\w[^(\n]*\b(weir_\w+)\(", header, re.MULTILINE)
     [path] = prefix.glob(pattern)
-    names = run("nm", "-D", "--defined-only", "--format=just-symbols", path).split()
-    # A program holds its own copy of libc's stderr and the like.
-    assert {name for name in names if "@GLIBC" not in name} == set(declared)
+    symbols = [line.split() for line in run("nm", "-D", "--defined-only", path).splitlines()]
+    # A program holds its own copy of libraries' variables, such as stderr.
+    copies = re.findall(r"^(\w+) .*_COPY ", run("readelf", "--relocs", "--wide", path), re.M)
+    assert {name for address, _, name in symbols if address not in copies} == set(declared)
 
 
 def test_a_new_project_by_find_package(prefix, tmp_path):
