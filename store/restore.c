@@ -1,4 +1,5 @@
 /* Brings a store up to date from its changelog, and keeps rule 10. */
+#include <assert.h>
 #include <inttypes.h>
 
 #include "base/clock.h"
@@ -83,9 +84,9 @@ static void report(replay *state, int64_t now_ms)
              seconds * (double)left / (double)done);
 }
 
-/* Applies at most PREFETCHED_KEYS records. */
 static bool apply(weir_kv *kv, const weir_record *records, size_t count, weir_error *err)
 {
+    assert(count > 0 && count <= PREFETCHED_KEYS);
     weir_record decoded[PREFETCHED_KEYS];
     for (size_t i = 0; i < count; i++)
         if (!weir_changelog_decode(&kv->prefix, &records[i], &decoded[i].key, err))
