@@ -20,7 +20,7 @@ COMMIT_SECONDS = 0.1
 class Run:
     records: int
     cpu_seconds: float
-    # From the first output to the last.
+    # From the first output to the last; for pageviews, from the launch.
     seconds: float
     peak_mib: float
     first_output_seconds: float
@@ -40,7 +40,7 @@ def wait_until_quiet(live_pid: Callable[[], int]) -> None:
              LONG_PATIENCE, interval=0)
 
 
-def _time_first_output(engine: Engine, trial: Trial) -> float:
+def _time_first_output(engine: Engine, trial: Trial, records: int) -> float:
     """Starts the engine, and waits for one committed record."""
     with closing(Consumer({
             "bootstrap.servers": trial.kafka, "group.id": "bench", "enable.auto.commit": False,
@@ -59,6 +59,7 @@ def _time_first_output(engine: Engine, trial: Trial) -> float:
 
         start = time.monotonic()
         engine.start(trial)
+        engine.release_output(trial, records)
         wait_for(has_output, f"output from {engine.name}", interval=0)
         return time.monotonic() - start
 
@@ -67,7 +68,7 @@ def work_off(rig: Rig, engine: Engine, workload: Workload, topic: str, records: 
     with rig.trial(workload, topic) as trial:
         engine.prepare(trial)
         try:
-            first_output = _time_first_output(engine, trial)
+            first_output = _time_first_output(engine, trial, records)
             wait_until_quiet(engine.live_pid)
             with trial.checker() as checker:
                 output = checker.verify(records)
@@ -77,6 +78,9 @@ def work_off(rig: Rig, engine: Engine, workload: Workload, topic: str, records: 
             raise
     # The first output already stands for one commit's work.
     seconds = (output.last_time_ms - output.first_time_ms) / 1000 + COMMIT_SECONDS
+    if workload.app == "pageviews":
+        # Much of the work may come before a window closes.
+        seconds += first_output - COMMIT_SECONDS
     run = Run(records, cost.cpu_seconds, seconds, cost.peak_mib, first_output)
     rig.say(f"{workload.name}, {engine.name}: {run.per_cpu_second:,.0f} per CPU-second, "
             f"{run.per_second:,.0f} per second, {run.peak_mib:.0f} MiB, "

@@ -7,8 +7,8 @@ from bench.report import Figure
 WIDTH, MARGIN, LABEL_WIDTH, BAR_WIDTH = 820, 20, 170, 400
 ROW, BAR, HEADING = 22, 16, 34
 INK, MUTED, WEIR, OTHER = "#1f2328", "#59636e", "#0969da", "#afb8c1"
-NAMES = {"streams": "Kafka Streams", "samza": "Samza (at least once)",
-         "ceiling": "bare librdkafka loop"}
+NAMES = {"operators": "weir, with operators", "streams": "Kafka Streams",
+         "samza": "Samza (at least once)", "ceiling": "bare librdkafka loop"}
 
 
 def _text(x: float, y: float, text: str, colour: str = INK, more: str = "") -> str:
@@ -25,7 +25,7 @@ def _bar(top: int, engine: str, rates: Mapping[str, Figure]) -> list[str]:
     return [
         _text(left - 8, middle + 4, NAMES.get(engine, engine), MUTED, 'text-anchor="end"'),
         f'<rect x="{left}" y="{top}" width="{rate.median * scale:.1f}" height="{BAR}" '
-        f'fill="{WEIR if engine == "weir" else OTHER}"/>',
+        f'fill="{WEIR if engine in ("weir", "operators") else OTHER}"/>',
         f'<path d="M{low:.1f} {middle}H{high:.1f}" stroke="{INK}"/>',
         _text(high + 6, middle + 4, label, INK, 'font-weight="bold"' * (engine == "weir"))]
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -12,6 +13,7 @@ from typing import NamedTuple, Self
 from bench import usage
 from bench.programs import BUILD, native
 from bench.rig import Rig, Trial
+from bench.workloads import table_of
 from harness import ROOT
 from harness.job import WEIR, Job
 from harness.process import Process, wait_for
@@ -24,7 +26,7 @@ class Cost(NamedTuple):
 
 class Engine(ABC):
     """Runs one trial at a time. `with` kills whatever is left."""
-    apps: tuple[str, ...] = ("copy", "count", "wordcount")
+    apps: tuple[str, ...] = ("copy", "count", "wordcount", "pageviews", "enrich")
     on_jvm = False
 
     def __init__(self, rig: Rig, name: str, settings: Mapping[str, object] | None = None) -> None:
@@ -38,6 +40,9 @@ class Engine(ABC):
 
     @abstractmethod
     def start(self, trial: Trial) -> None: ...
+
+    def release_output(self, trial: Trial, records: int) -> None:
+        """Does what a started job needs from outside before it can give any output."""
 
     @abstractmethod
     def live_pid(self) -> int:
@@ -87,9 +92,11 @@ class NativeEngine(Engine):
 def weir_job(rig: Rig, trial: Trial, settings: Mapping[str, object] | None = None,
              binary: Path = WEIR) -> Job:
     """With default settings, under ZooKeeper."""
+    joins = trial.workload.app == "enrich"
+    table = {"app.table": f"kafka.{table_of(trial.input)}"} if joins else {}
     return Job(trial.folder, trial.name, trial.workload.app, rig.kafka, rig.zookeeper,
-               {"task.inputs": f"kafka.{trial.input}", **rig.choices.settings.get("weir", {}),
-                **(settings or {})}, binary)
+               {"task.inputs": f"kafka.{trial.input}", **table,
+                **rig.choices.settings.get("weir", {}), **(settings or {})}, binary)
 
 
 class Weir(NativeEngine):
@@ -100,6 +107,14 @@ class Weir(NativeEngine):
 
     def start(self, trial: Trial) -> None:
         self.process = self._job.start()
+
+
+class WeirWithOperators(Weir):
+    """An engine of its own, so that it takes turns with the low-level app on one input."""
+    apps = ("wordcount",)
+
+    def prepare(self, trial: Trial) -> None:
+        super().prepare(replace(trial, workload=replace(trial.workload, app="wordcount-operators")))
 
 
 @cache

@@ -1,14 +1,20 @@
 """The engines on a JVM, and their settings. docs/performance.md gives the reason for each."""
+import json
 import subprocess
 from abc import abstractmethod
 from collections.abc import Mapping
+from contextlib import closing
 from functools import cache
+
+from confluent_kafka import Consumer, Producer, TopicPartition
 
 from bench import usage
 from bench.engines import Cost, Engine
-from bench.programs import BUILD, Child
+from bench.programs import BUILD, LONG_PATIENCE, Child
 from bench.rig import Trial
+from bench.workloads import table_of, view_time_ms
 from harness import ROOT, jars
+from harness.process import PATIENCE, HarnessError, wait_for
 
 MIB = 1 << 20
 HEAP = "-XX:+UseParallelGC -Xms192m -Xmx1g -Xmn128m"
@@ -22,6 +28,10 @@ CONSUMER: dict[str, object] = {"max.poll.records": 2000, "max.partition.fetch.by
                                "receive.buffer.bytes": -1, "check.crcs": "false"}
 PRODUCER: dict[str, object] = {"batch.size": MIB // 4, "linger.ms": 100,
                                "buffer.memory": 64 * MIB, "send.buffer.bytes": -1}
+# Longer than any input, as Streams drops the views of a partition that falls further behind.
+GRACE_MS = 24 * 3600 * 1000
+# Enough pages for some to fall in each partition.
+CLOSING_PAGES = 200
 
 
 @cache
@@ -90,12 +100,47 @@ class Peer(Engine):
 class Streams(Peer):
     main_class = "StreamsPeer"
 
+    def prepare(self, trial: Trial) -> None:
+        super().prepare(trial)
+        if trial.workload.app == "pageviews":
+            self.rig.client.create_topic(f"{trial.name}-closing", 1)
+
+    def _wait_until_read(self, trial: Trial, records: int) -> None:
+        partitions = [TopicPartition(trial.input, p) for p in range(trial.workload.partitions)]
+        with closing(Consumer({"bootstrap.servers": trial.kafka, "group.id": trial.name,
+                               "enable.auto.commit": False, "log_level": 3})) as group:
+            def is_read() -> bool:
+                self.live_pid()
+                offsets = [each.offset for each in group.committed(partitions, PATIENCE)]
+                return bool(sum(offsets) == records)
+
+            wait_for(is_read, "Streams to read the backlog", LONG_PATIENCE, interval=0.1)
+
+    def release_output(self, trial: Trial, records: int) -> None:
+        """Once every view is repartitioned, ends the grace of the windows that weir closes."""
+        if trial.workload.app != "pageviews":
+            return
+        producer = Producer({"bootstrap.servers": trial.kafka, "log_level": 3})
+        producer.list_topics(f"{trial.name}-closing", PATIENCE)
+        self._wait_until_read(trial, records)
+        time_ms = view_time_ms(records - trial.workload.partitions) + GRACE_MS
+        for page in range(CLOSING_PAGES):
+            producer.produce(f"{trial.name}-closing",
+                             json.dumps({"page": f"closing-{page}", "time": time_ms}).encode())
+        if producer.flush(PATIENCE):
+            raise HarnessError("the broker did not take the closing views in time")
+
     def job_settings(self, trial: Trial) -> dict[str, object]:
+        app = trial.workload.app
+        extras: dict[str, dict[str, object]] = {
+            "pageviews": {"closing": f"{trial.name}-closing", "grace.ms": GRACE_MS},
+            # It must wait for the table, whose rows are older than the stream.
+            "enrich": {"table": table_of(trial.input), "max.task.idle.ms": 0}}
         return {
             "input": trial.input, "application.id": trial.name, "bootstrap.servers": trial.kafka,
             "state.dir": trial.folder, "processing.guarantee": "exactly_once_v2",
             "commit.interval.ms": 100,
-            "num.stream.threads": 1 if trial.workload.app == "copy" else 2,
+            "num.stream.threads": 1 if app in ("copy", "enrich") else 2,
             "statestore.cache.max.bytes": 64 * MIB,
             "enable.transactional.statestores": "false",
             "rocksdb.config.setter": "StreamsPeer$PointLookups",
@@ -103,10 +148,12 @@ class Streams(Peer):
             "enable.metrics.push": "false", "metric.reporters": "",
             # A static member that restarts does not wait for its old session to end.
             "main.consumer.group.instance.id": trial.name,
-            **_prefixed("consumer.", CONSUMER), **_prefixed("producer.", PRODUCER)}
+            **_prefixed("consumer.", CONSUMER), **_prefixed("producer.", PRODUCER),
+            **extras.get(app, {})}
 
 
 class Samza(Peer):
+    apps = ("copy", "count", "wordcount")
     main_class = "SamzaPeer"
 
     def prepare(self, trial: Trial) -> None:

@@ -66,9 +66,9 @@ class Feeder(Child):
 
     def __init__(self, kafka: str, topic: str, workload: Workload, folder: Path, first: int = 0,
                  records: int = 10**11, rate: int = 0) -> None:
-        super().__init__(native("feed", brokers=kafka, topic=topic, keys=workload.keys,
-                                partitions=workload.partitions, first=first, records=records,
-                                rate=rate), folder / "feeder.log")
+        super().__init__(native("feed", brokers=kafka, topic=topic, app=workload.app,
+                                keys=workload.keys, partitions=workload.partitions, first=first,
+                                records=records, rate=rate), folder / "feeder.log")
 
     def finish(self) -> int:
         """Waits for its last record, and returns how many the topic then holds."""

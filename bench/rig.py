@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from bench.programs import Checker, Feeder
-from bench.workloads import Workload
+from bench.workloads import Workload, table_of
 from harness.client import Client
 from harness.servers import Kafka, ZooKeeper
 
@@ -98,11 +98,13 @@ class Rig(ExitStack):
 
     @contextmanager
     def input(self, workload: Workload, records: int) -> Iterator[str]:
-        """A topic with the workload's first records."""
+        """A topic with the workload's first records. Its table, if any, is written before it."""
         with self._name() as topic:
-            self.client.create_topic(topic, workload.partitions)
-            with Feeder(self.kafka, topic, workload, self.folder / topic, 0, records) as feeder:
-                feeder.finish()
+            table = {table_of(topic): workload.keys} if workload.app == "enrich" else {}
+            for name, size in {**table, topic: records}.items():
+                self.client.create_topic(name, workload.partitions)
+                with Feeder(self.kafka, name, workload, self.folder / topic, 0, size) as feeder:
+                    feeder.finish()
             yield topic
 
     @contextmanager

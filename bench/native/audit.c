@@ -1,11 +1,15 @@
 #include "bench/native/audit.h"
 
 #include <inttypes.h>
+#include <jansson.h>
 
+#include "base/bytes.h"
 #include "base/memory.h"
 #include "bench/native/input.h"
 
-typedef enum { APP_COPY, APP_COUNT, APP_WORDCOUNT } app_kind;
+typedef enum { APP_COPY, APP_COUNT, APP_WORDCOUNT, APP_ENRICH, APP_PAGEVIEWS } app_kind;
+
+enum { WINDOW_MS = 60000, VIEWS_PER_WINDOW = WINDOW_MS * WEIR_VIEWS_PER_MS, MOST_WINDOWS = 256 };
 
 typedef struct {
     uint32_t seen;
@@ -17,10 +21,10 @@ struct weir_audit {
     uint32_t keys;
     int32_t partitions;
     weir_book *book;
-    /* By key number, or by slot of the book's vocabulary. */
+    /* By key number, by slot of the book's vocabulary, or by window and then page. */
     key_count *counts;
     size_t count_slots;
-    /* For copy: the least index that each partition may hold next. */
+    /* For copy and enrich: the least index that each partition may hold next. */
     uint64_t *next_index;
     uint64_t records;
     /* In records, or for wordcount in words. */
@@ -33,14 +37,17 @@ weir_audit *weir_audit_new(const char *app, uint32_t keys, int32_t partitions)
     weir_audit *audit = weir_alloc(1, sizeof *audit);
     audit->keys = keys;
     audit->partitions = partitions;
-    if (strcmp(app, "copy") == 0) {
-        audit->app = APP_COPY;
+    if (strcmp(app, "copy") == 0 || strcmp(app, "enrich") == 0) {
+        audit->app = strcmp(app, "copy") == 0 ? APP_COPY : APP_ENRICH;
         audit->next_index = weir_alloc((size_t)partitions, sizeof *audit->next_index);
         return audit;
     }
     if (strcmp(app, "count") == 0) {
         audit->app = APP_COUNT;
         audit->count_slots = keys;
+    } else if (strcmp(app, "pageviews") == 0) {
+        audit->app = APP_PAGEVIEWS;
+        audit->count_slots = (size_t)keys * MOST_WINDOWS;
     } else if (strcmp(app, "wordcount") == 0) {
         audit->app = APP_WORDCOUNT;
         audit->book = weir_book_new();
@@ -61,9 +68,10 @@ static _Noreturn void refuse(const rd_kafka_message_t *message, const char *reas
 
 /* A record has one right partition, where indexes only rise, so none can be there twice. The right
  * total then proves that none is missing. */
-static void take_copy(weir_audit *audit, const rd_kafka_message_t *message, weir_bytes key)
+static void take_copy(weir_audit *audit, const rd_kafka_message_t *message, weir_bytes key,
+                      weir_bytes value)
 {
-    uint64_t index = weir_input_parse_value((weir_bytes){message->payload, message->len});
+    uint64_t index = weir_input_parse_value(value);
     if (index == UINT64_MAX ||
         weir_input_parse_key(key) != weir_input_key_number(index, audit->keys))
         refuse(message, "the input has no such record");
@@ -71,6 +79,42 @@ static void take_copy(weir_audit *audit, const rd_kafka_message_t *message, weir
         refuse(message, "it is repeated or out of order");
     audit->next_index[message->partition] = index + 1;
     audit->seen++;
+}
+
+/* The table is the input's first `keys` records, which hold each key once. */
+static void take_enriched(weir_audit *audit, const rd_kafka_message_t *message, weir_bytes key)
+{
+    const char *value = message->payload;
+    const size_t size = WEIR_INPUT_VALUE_SIZE;
+    if (message->len != 2 * size + 1 || value[size] != '|')
+        refuse(message, "it is not a value, a bar and a row");
+    uint64_t row = weir_input_parse_value((weir_bytes){value + size + 1, size});
+    if (row >= audit->keys || weir_input_parse_key(key) != weir_input_key_number(row, audit->keys))
+        refuse(message, "it has not the row of its key");
+    take_copy(audit, message, key, (weir_bytes){value, size});
+}
+
+static void take_window(weir_audit *audit, const rd_kafka_message_t *message, weir_bytes key)
+{
+    json_t *result = json_loadb(message->payload, message->len, JSON_REJECT_DUPLICATES, NULL);
+    const char *name = NULL;
+    json_int_t start_ms = 0;
+    json_int_t count = 0;
+    uint64_t page = weir_input_parse_key(key);
+    if (json_unpack(result, "{ss sI sI !}", "page", &name, "start", &start_ms, "count", &count) ||
+        page >= audit->keys || !weir_bytes_equal(key, weir_text(name)) || count < 1 ||
+        count > UINT32_MAX)
+        refuse(message, "it is not a page of the input with a start and a count");
+    json_decref(result);
+
+    uint64_t since_ms = (uint64_t)start_ms - (uint64_t)weir_input_view_time(0);
+    if (since_ms % WINDOW_MS || since_ms / WINDOW_MS >= MOST_WINDOWS)
+        refuse(message, "the input has no such window");
+    key_count *known = &audit->counts[since_ms / WINDOW_MS * audit->keys + page];
+    if (known->seen)
+        refuse(message, "its window already has a result");
+    known->seen = (uint32_t)count;
+    audit->seen += known->seen;
 }
 
 static uint64_t slot_of(weir_audit *audit, weir_bytes key)
@@ -101,13 +145,35 @@ void weir_audit_take(weir_audit *audit, const rd_kafka_message_t *message)
         rd_kafka_msg_partitioner_murmur2(NULL, key.data, key.size, audit->partitions, NULL, NULL))
         refuse(message, "its key belongs in another partition");
     if (audit->app == APP_COPY)
-        take_copy(audit, message, key);
+        take_copy(audit, message, key, (weir_bytes){message->payload, message->len});
+    else if (audit->app == APP_ENRICH)
+        take_enriched(audit, message, key);
+    else if (audit->app == APP_PAGEVIEWS)
+        take_window(audit, message, key);
     else
         take_count(audit, message, key);
 }
 
+/* The earliest of the partitions' last views is the watermark. Its window, and any later one, stays
+ * open and must give nothing. */
+static void expect_windows(weir_audit *audit, uint64_t records)
+{
+    uint64_t closed = (records - WEIR_MIN(records, (uint64_t)audit->partitions)) / VIEWS_PER_WINDOW;
+    if (closed > MOST_WINDOWS)
+        weir_bench_die("the audit has room for only %d windows", MOST_WINDOWS);
+    for (; audit->records < closed * VIEWS_PER_WINDOW; audit->records++) {
+        uint32_t page = weir_input_key_number(audit->records, audit->keys);
+        audit->counts[audit->records / VIEWS_PER_WINDOW * audit->keys + page].expected++;
+        audit->expected++;
+    }
+}
+
 void weir_audit_expect(weir_audit *audit, uint64_t records)
 {
+    if (audit->app == APP_PAGEVIEWS) {
+        expect_windows(audit, records);
+        return;
+    }
     for (; audit->records < records; audit->records++) {
         if (audit->app == APP_WORDCOUNT) {
             const weir_book_line *line = &audit->book->lines[audit->records % WEIR_BOOK_LINES];

@@ -1,6 +1,7 @@
 /* Writes the records from index `first` on: `records` of them, or fewer if SIGTERM comes. Prints
- * the index after the last. `keys=0` gives the book, and `rate=0` full speed. With `topic=-` it
- * prints the records instead, a line each. Without arguments it prints librdkafka's version. */
+ * the index after the last. `keys=0` gives the book, `app=pageviews` views, and `rate=0` full
+ * speed. With `topic=-` it prints the records instead, a line each. Without arguments it prints
+ * librdkafka's version. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -12,7 +13,8 @@ enum { FLUSH_TIMEOUT_MS = 60000, LINES_PER_PARTITION_TURN = 16 };
 
 typedef struct {
     uint32_t keys;
-    /* NULL for keyed records. */
+    bool views;
+    /* NULL for keyed records and views. */
     const weir_book *book;
     char key[WEIR_INPUT_KEY_SIZE];
     char value[WEIR_INPUT_VALUE_SIZE];
@@ -20,6 +22,8 @@ typedef struct {
 
 static weir_record generate(generator *from, uint64_t index)
 {
+    if (from->views)
+        return (weir_record){.value = weir_input_view(from->value, index, from->keys)};
     if (from->book) {
         const weir_book_line *line = &from->book->lines[index % WEIR_BOOK_LINES];
         return (weir_record){.value = {line->text, line->size}};
@@ -60,8 +64,8 @@ static void publish(generator *from, uint64_t first, uint64_t end, char **argume
                 usleep(1000);
         }
         weir_record record = generate(from, index);
-        int32_t partition = from->book ? (int32_t)(index / LINES_PER_PARTITION_TURN % partitions)
-                                       : RD_KAFKA_PARTITION_UA;
+        uint64_t turn = from->book ? index / LINES_PER_PARTITION_TURN : index;
+        int32_t partition = record.key.data ? RD_KAFKA_PARTITION_UA : (int32_t)(turn % partitions);
         weir_bench_produce(producer, topic, partition, record.key, record.value,
                            rate ? weir_wall_ms() - late_ms : 0);
         if (index % 1024 == 0)
@@ -78,7 +82,8 @@ int main(int argc, char **argv)
         puts(rd_kafka_version_str());
         return 0;
     }
-    generator from = {.keys = (uint32_t)weir_bench_number(argv, "keys")};
+    generator from = {.keys = (uint32_t)weir_bench_number(argv, "keys"),
+                      .views = strcmp(weir_bench_text(argv, "app"), "pageviews") == 0};
     if (from.keys == 0)
         from.book = weir_book_new();
     uint64_t first = weir_bench_number(argv, "first");

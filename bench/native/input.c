@@ -1,6 +1,8 @@
 #include "bench/native/input.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "base/bytes.h"
 
@@ -72,6 +74,20 @@ uint64_t weir_input_parse_value(weir_bytes value)
     uint64_t index = weir_input_parse_decimal((weir_bytes){value.data, INDEX_DIGITS});
     char buffer[WEIR_INPUT_VALUE_SIZE];
     return weir_bytes_equal(value, weir_input_value(buffer, index)) ? index : UINT64_MAX;
+}
+
+int64_t weir_input_view_time(uint64_t index)
+{
+    return INT64_C(1700000040000) + (int64_t)(index / WEIR_VIEWS_PER_MS);
+}
+
+weir_bytes weir_input_view(char buffer[WEIR_INPUT_VALUE_SIZE], uint64_t index, uint32_t pages)
+{
+    char page[WEIR_INPUT_KEY_SIZE];
+    weir_input_key(page, weir_input_key_number(index, pages));
+    int size = snprintf(buffer, WEIR_INPUT_VALUE_SIZE, "{\"page\":\"%.*s\",\"time\":%" PRId64 "}",
+                        WEIR_INPUT_KEY_SIZE, page, weir_input_view_time(index));
+    return (weir_bytes){buffer, (size_t)size};
 }
 
 /* Rarer words are longer, and one in 200 ends in an accented letter. */

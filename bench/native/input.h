@@ -9,6 +9,7 @@ enum {
     WEIR_INPUT_VALUE_SIZE = 100,
     WEIR_BOOK_WORDS = 20000,
     WEIR_BOOK_LINES = 12000,
+    WEIR_VIEWS_PER_MS = 2,
 };
 
 /* Keyed records. The first `keys` of them hold each key once; later ones pick a key at random. */
@@ -20,6 +21,11 @@ uint64_t weir_input_parse_key(weir_bytes key);
 uint64_t weir_input_parse_value(weir_bytes value);
 /* UINT64_MAX unless `text` is 1 to 18 digits. */
 uint64_t weir_input_parse_decimal(weir_bytes text);
+
+/* Views, as JSON. View N is of the page that is record N's key, and belongs in partition N modulo
+ * their number. Their times rise from a whole minute on. bench/workloads.py knows them too. */
+int64_t weir_input_view_time(uint64_t index);
+weir_bytes weir_input_view(char buffer[WEIR_INPUT_VALUE_SIZE], uint64_t index, uint32_t pages);
 
 /* A made-up book, with lines of about 100 bytes and words as frequent as Zipf's law has them. It
  * has capitals, punctuation, and a little that is not ASCII. Record N is line N, repeating. */

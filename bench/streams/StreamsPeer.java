@@ -1,4 +1,5 @@
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
@@ -29,8 +30,7 @@ public final class StreamsPeer {
 
     private static AutoCloseable start(Map<String, String> settings) {
         StreamsBuilder builder = new StreamsBuilder();
-        KStream<byte[], byte[]> input = builder.stream(settings.remove("input"));
-        app(settings.remove("app"), input).to(settings.remove("output"));
+        app(builder, settings).to(settings.remove("output"));
 
         Properties properties = new Properties();
         properties.put("default.key.serde", Serdes.ByteArraySerde.class);
@@ -45,11 +45,20 @@ public final class StreamsPeer {
         return streams;
     }
 
-    private static KStream<byte[], byte[]> app(String name, KStream<byte[], byte[]> input) {
+    private static KStream<byte[], byte[]> app(
+            StreamsBuilder builder, Map<String, String> settings) {
+        String name = settings.remove("app");
+        KStream<byte[], byte[]> input = builder.stream(settings.remove("input"));
         return switch (name) {
             case "copy" -> input;
             case "count" -> count(input);
             case "wordcount" -> count(input.flatMap((key, line) -> words(line)));
+            case "pageviews" -> PageViews.count(
+                    input.merge(builder.stream(settings.remove("closing"))),
+                    Long.parseLong(settings.remove("grace.ms")));
+            case "enrich" -> input.leftJoin(
+                    builder.<byte[], byte[]>table(settings.remove("table")),
+                    StreamsPeer::appendRow);
             default -> throw new IllegalArgumentException("no such app: " + name);
         };
     }
@@ -59,6 +68,14 @@ public final class StreamsPeer {
                 .count(Materialized.<byte[], Long, KeyValueStore<Bytes, byte[]>>as("counts"))
                 .toStream()
                 .mapValues(count -> Peer.decimal(count));
+    }
+
+    private static byte[] appendRow(byte[] value, byte[] row) {
+        byte[] tail = row == null ? EMPTY : row;
+        byte[] joined = Arrays.copyOf(value, value.length + 1 + tail.length);
+        joined[value.length] = '|';
+        System.arraycopy(tail, 0, joined, value.length + 1, tail.length);
+        return joined;
     }
 
     private static List<KeyValue<byte[], byte[]>> words(byte[] line) {

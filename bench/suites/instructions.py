@@ -25,8 +25,8 @@ SETTINGS = {"task.commit.ms": 4000, "job.container.thread.pool.size": 1}
 def _start(rig: Rig, workload: Workload, records: int) -> Process:
     lines = rig.folder / f"{workload.name}-{records}.txt"
     with lines.open("wb") as file:
-        subprocess.run(native("feed", topic="-", keys=workload.keys, first=0, records=records),
-                       stdout=file, check=True)
+        subprocess.run(native("feed", topic="-", app=workload.app, keys=workload.keys, first=0,
+                              records=records), stdout=file, check=True)
     process = Process(["valgrind", "--quiet", "--tool=callgrind", f"--toggle-collect={HOT_LOOP}*",
                        f"--callgrind-out-file={lines.with_suffix('.profile')}", WEIR, "local",
                        workload.app, lines, *(f"{key}={text}" for key, text in SETTINGS.items())],

@@ -5,24 +5,29 @@ from dataclasses import dataclass
 
 from bench import chart
 from bench.backlog import Run, work_off
-from bench.engines import Ceiling, Engine, Weir
+from bench.engines import Ceiling, Engine, Weir, WeirWithOperators
 from bench.peers import Samza, Streams
 from bench.programs import RESULTS
 from bench.report import Figure, Scorecard, Table, at_least, at_most
 from bench.rig import Rig
 from bench.workloads import WORKLOADS, Workload
 
-ENGINES: dict[str, type[Engine]] = {"weir": Weir, "streams": Streams, "samza": Samza,
-                                    "ceiling": Ceiling}
+ENGINES: dict[str, type[Engine]] = {"weir": Weir, "operators": WeirWithOperators,
+                                    "streams": Streams, "samza": Samza, "ceiling": Ceiling}
 # Some seconds of work for each engine. A shorter input is the start of a longer one.
 RECORDS = {
     "copy": {"weir": 5_000_000, "streams": 5_000_000, "samza": 2_000_000, "ceiling": 5_000_000},
     "count-10k": {"weir": 12_000_000, "streams": 5_000_000, "samza": 5_000_000,
                   "ceiling": 12_000_000},
     "count-1m": {"weir": 6_000_000, "streams": 1_500_000, "samza": 1_500_000, "ceiling": 6_000_000},
-    "wordcount": {"weir": 4_000_000, "streams": 200_000, "samza": 1_000_000},
+    "wordcount": {"weir": 4_000_000, "operators": 4_000_000, "streams": 200_000,
+                  "samza": 1_000_000},
+    "pageviews": {"weir": 4_000_000, "streams": 500_000},
+    "enrich": {"weir": 3_000_000, "streams": 1_000_000},
 }
-TIMES_STREAMS = {"copy": 2, "count-10k": 8, "count-1m": 5, "wordcount": 20}
+TIMES_STREAMS = {"copy": 2, "count-10k": 8, "count-1m": 5, "wordcount": 20, "pageviews": 5,
+                 "enrich": 5}
+SHARE_OF_LOW_LEVEL = 0.9
 SHARE_OF_CEILING = {"copy": 0.85, "count-10k": 0.85}
 SHARE_OF_STREAMS_MEMORY = 1 / 3
 
@@ -49,7 +54,8 @@ def _measure(rig: Rig, workload: Workload) -> dict[str, Result]:
         engines = [stack.enter_context(ENGINES[name](rig, name))
                    for name in rig.choices.pick_engines(*ENGINES)
                    if workload.app in ENGINES[name].apps]
-        sizes = {engine: rig.choices.scaled(RECORDS[workload.name][engine.name])
+        sizes = {engine: max(rig.choices.scaled(RECORDS[workload.name][engine.name]),
+                             workload.least_records)
                  for engine in engines}
         topics = {size: stack.enter_context(rig.input(workload, size))
                   for size in set(sizes.values())}
@@ -76,6 +82,9 @@ def _compare(card: Scorecard, name: str, results: Mapping[str, Result]) -> None:
                  weir.per_cpu_second.over(streams.per_cpu_second), at_least(TIMES_STREAMS[name]))
         card.add(f"{name}: peak memory, weir / Streams", weir.peak.over(streams.peak),
                  at_most(SHARE_OF_STREAMS_MEMORY))
+    if operators := results.get("operators"):
+        card.add(f"{name}: records per CPU-second, with operators / low-level",
+                 operators.per_cpu_second.over(weir.per_cpu_second), at_least(SHARE_OF_LOW_LEVEL))
     if samza := results.get("samza"):
         card.add(f"{name}: records per CPU-second, weir / Samza",
                  weir.per_cpu_second.over(samza.per_cpu_second))
