@@ -169,7 +169,7 @@ static bool feed_file(local_job *job, weir_local_file *file, weir_error *err)
     if (!weir_cluster_bounds(job->cluster, file->input->topic, 0, &bounds, err))
         return false;
     file->first_offset = file->end_offset = bounds.high;
-    weir_lines *lines = weir_lines_open(file->path, err);
+    weir_lines *lines = weir_lines_open(file->path, file->parsed, err);
     bool in_step = job->processor && goes_in_step(job->config);
     bool ok = lines;
     while (ok && !weir_lines_ended(lines))

@@ -81,7 +81,8 @@ static bool add_file(const weir_config *config, const char *argument, weir_local
         return false;
     }
     const weir_input_spec *spec = spec_of(config, input);
-    files->items[files->count++] = (weir_local_file){path, input, .keyed = !spec || spec->keyed};
+    files->items[files->count++] = (weir_local_file){path, input, .keyed = !spec || spec->keyed,
+                                                     .parsed = spec && spec->sets_time};
     return true;
 }
 

@@ -9,6 +9,8 @@ typedef struct {
     const weir_input_config *input;
     /* Its lines are KEY or KEY<TAB>VALUE. */
     bool keyed;
+    /* The app reads a time from each record, so empty lines at the end can be none. */
+    bool parsed;
     /* The offsets of its lines; both 0 until it is fed. */
     int64_t first_offset;
     int64_t end_offset;

@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static bool same(weir_bytes a, weir_bytes b)
 {
-    return !a.data == !b.data && weir_bytes_equal(a, b);
+    return a.data && b.data ? weir_bytes_equal(a, b) : a.data == b.data;
 }
 
 static weir_frame_reader open_written(const weir_buffer *frame, bool of_notes)

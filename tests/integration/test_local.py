@@ -130,3 +130,12 @@ def test_a_table_with_other_separators_is_refused(weir, tmp_path):
     result = weir("local", "enrich", "table=rows", stdin=b"b\tv\n")
     assert (result.returncode, result.stdout) == (2, b"")
     assert result.stderr.startswith(b"weir: rows, line 3 has no tab")
+
+
+def test_empty_lines_after_the_last_event_are_none(weir):
+    view = b'{"page": "p", "time": 1000}\n'
+    result = weir("local", "pageviews", "task.dead.letter=dead",
+                  stdin=view + b"\n" + view + b"\n\n")
+    assert json.loads(result.stdout[2:])["count"] == 2
+    [line] = result.stderr.splitlines()
+    assert line.startswith(b"weir: stdin, line 2: set aside")
