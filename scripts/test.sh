@@ -58,7 +58,8 @@ configure_builds() {
     if $all; then
         add_build fuzz fuzz -DCMAKE_C_COMPILER=clang -DWEIR_RDKAFKA_PREFIX= \
             -DWEIR_SANITIZE=fuzzer-no-link,address,undefined
-        [[ -z $rdkafka_prefix ]] || add_build system integration -DWEIR_RDKAFKA_PREFIX=
+        [[ -z $rdkafka_prefix ]] || add_build system integration -DWEIR_RDKAFKA_PREFIX= \
+            -DWEIR_SLOW_INTEGRATION=OFF
     fi
     printf 'subdirs("../%s")\n' "${folders[@]}" | sort >build-test/CTestTestfile.cmake
 }

@@ -1,5 +1,4 @@
 """weir check tells all in one pass, and changes nothing."""
-import os
 import re
 
 from harness.client import Record
@@ -43,7 +42,7 @@ def test_new_job_is_left_alone(weir, new_job, client, tmp_path):
     assert (f"--topic {job.full_name}-changelog-counts --partitions 3 "
             "--config cleanup.policy=compact") in result.stdout.decode()
     assert not [topic for topic in client.topics() if topic.startswith(job.full_name)]
-    assert os.listdir(tmp_path) == [job.file.name]
+    assert [path for path in tmp_path.rglob("*") if path != job.file.parent] == [job.file]
 
 
 def test_each_unfit_topic_is_named(weir, new_job, client):
