@@ -82,7 +82,7 @@ static bool catch_up(loader *self, weir_error *err)
         if (!ok) {
             if (err->kind == WEIR_ERROR_DAMAGED)
                 weir_kv_rollback(kv);
-            return weir_error_wrap(err, "restore store %s", plan->stores[i].name);
+            return false;
         }
     }
     return true;

@@ -165,7 +165,7 @@ def test_foreign_record_in_a_named_changelog(new_trial, client):
     offset = client.end_offsets(changelog)[1]
     client.feed(changelog, [Record(b"key1", b"7", partition=1)])
     assert_stops(trial.job.start("a", named), changelog,
-                 f"offset {offset} was not written by this job", "stores.NAME.changelog")
+                 f"offset {offset} was not written by this job", "weir reset JOB --store NAME")
 
 
 def test_entry_too_large_for_the_changelog(new_trial, client):
