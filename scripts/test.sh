@@ -7,7 +7,7 @@ usage() {
     cat <<'END'
 usage: ./dev test [--all] [--docker] [CTEST_OPTION...]
 
-  --all      add the slow tests, fuzzing, the system's librdkafka and more of ThreadSanitizer
+  --all      add the slow tests, fuzzing and more of ThreadSanitizer
   --docker   run the tests that need servers, against deploy/compose.yaml
   -R REGEX   run the tests whose names match, such as asan.words_test or test_crash
   -L SUITE   run one suite: unit, servers, integration, model or fuzz
@@ -58,8 +58,6 @@ configure_builds() {
     if $all; then
         add_build fuzz fuzz -DCMAKE_C_COMPILER=clang -DWEIR_RDKAFKA_PREFIX= \
             -DWEIR_SANITIZE=fuzzer-no-link,address,undefined
-        [[ -z $rdkafka_prefix ]] || add_build system integration -DWEIR_RDKAFKA_PREFIX= \
-            -DWEIR_SLOW_INTEGRATION=OFF
     fi
     printf 'subdirs("../%s")\n' "${folders[@]}" | sort >build-test/CTestTestfile.cmake
 }

@@ -4,7 +4,6 @@ set(WEIR_SUITES unit servers integration model CACHE STRING
     "Suites to test: unit, servers, integration, model, fuzz")
 set(WEIR_TEST_PREFIX "" CACHE STRING "Starts each test's name, to tell builds apart")
 set(WEIR_SLOW_SUITES "" CACHE STRING "Suites whose every test is labelled slow")
-option(WEIR_SLOW_INTEGRATION "Include the integration tests that are marked slow" ON)
 set(WEIR_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest and confluent_kafka")
 
 # PROCESSORS is 3 for a test that computes and 1 for one that mostly waits; ./dev test runs 3 a core.
@@ -101,7 +100,7 @@ foreach(name ${names})
     if(NOT marks MATCHES "pytestmark = pytest.mark.slow")
       weir_add_pytest(${name} ${name} "not slow")
     endif()
-    if(marks MATCHES "mark.slow" AND WEIR_SLOW_INTEGRATION)
+    if(marks MATCHES "mark.slow")
       weir_add_pytest(${name}_slow ${name} slow slow)
     endif()
   elseif(marks MATCHES "mark.tsan")
