@@ -141,7 +141,7 @@ bool weir_checkpoint_read(const weir_job_options *options, weir_consumer *consum
     recovery r = {
         .config = options->config, .cluster = options->cluster, .consumer = consumer, .task = task};
     bool ok = find_checkpoint(&r, life, err);
-    *checkpoint = ok && !r.checkpoint->unwritten ? r.checkpoint : NULL;
+    *checkpoint = ok && r.checkpoint && !r.checkpoint->unwritten ? r.checkpoint : NULL;
     if (!*checkpoint)
         weir_checkpoint_free(r.checkpoint);
     return ok;

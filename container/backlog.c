@@ -53,7 +53,8 @@ void weir_backlog_borrow(weir_backlog *backlog, const weir_batch *batch)
     *end_of(backlog) = &backlog->borrowed;
 }
 
-bool weir_backlog_keep(weir_backlog *backlog, size_t limit, int64_t *resume_offset)
+bool weir_backlog_keep(weir_backlog *backlog, const char *topic, size_t limit,
+                       int64_t *resume_offset)
 {
     weir_run **end = end_of(backlog);
     if (!*end)
@@ -69,8 +70,10 @@ bool weir_backlog_keep(weir_backlog *backlog, size_t limit, int64_t *resume_offs
     weir_run *run = weir_resize(NULL, bytes, 1);
     weir_record *records = (void *)(run + 1);
     uint8_t *space = (void *)(records + count);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         records[i] = weir_record_copy(&borrowed->records[i], &space);
+        records[i].topic = topic;
+    }
     *run = (weir_run){records, count, *resume_offset, .bytes = bytes};
     *end = backlog->last_copy = run;
     backlog->bytes += bytes;

@@ -27,8 +27,10 @@ typedef struct {
 /* Call weir_backlog_keep before the batch ends. */
 void weir_backlog_borrow(weir_backlog *backlog, const weir_batch *batch);
 /* Copies what is still borrowed, up to `limit` bytes in all, but at least one record. False if some
- * did not fit: the partition is then to be read again from `*resume_offset`. */
-bool weir_backlog_keep(weir_backlog *backlog, size_t limit, int64_t *resume_offset);
+ * did not fit: the partition is then to be read again from `*resume_offset`. The copies name
+ * `topic`, as the batch's own text ends with its feed. */
+bool weir_backlog_keep(weir_backlog *backlog, const char *topic, size_t limit,
+                       int64_t *resume_offset);
 /* Drops the first run. */
 void weir_backlog_pop(weir_backlog *backlog);
 void weir_backlog_clear(weir_backlog *backlog);

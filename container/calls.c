@@ -148,10 +148,16 @@ static void *perform_calls(void *argument)
 
 void weir_calls_start(weir_calls *calls, const weir_reply *request)
 {
-    weir_call *call = weir_alloc(1, sizeof *call + weir_record_extent(&request->record));
+    /* The topic's name too, since the feed that owns it may be stopped before the reply. */
+    const char *topic = request->record.topic;
+    size_t topic_size = topic ? strlen(topic) + 1 : 0;
+    weir_call *call =
+        weir_alloc(1, sizeof *call + weir_record_extent(&request->record) + topic_size);
     uint8_t *space = (void *)(call + 1);
     call->reply = *request;
     call->reply.record = weir_record_copy(&request->record, &space);
+    if (topic)
+        call->reply.record.topic = memcpy(space, topic, topic_size);
     calls->pending++;
     pthread_mutex_lock(&calls->mutex);
     *(calls->first ? &calls->last->next : &calls->first) = call;

@@ -77,7 +77,7 @@ static void undo(weir_task *task, const char *cause)
 static void reject(weir_task *task, const char *cause)
 {
     weir_callback *callback = &task->callback;
-    if (callback->origin.offset < 0) {
+    if (!callback->record || callback->origin.offset < 0) {
         weir_error_set(&task->error, WEIR_ERROR_FATAL,
                        "%s; the app rejected this where no record was read, as in a timer", cause);
         weir_task_note_failure(task);

@@ -114,7 +114,7 @@ bool weir_source_receive(weir_source *source, weir_batch batch, weir_error *err)
 void weir_source_keep(weir_source *source, size_t limit)
 {
     int64_t resume_offset = 0;
-    if (!weir_backlog_keep(&source->backlog, limit, &resume_offset))
+    if (!weir_backlog_keep(&source->backlog, source->mark->topic, limit, &resume_offset))
         source->resume_offset = resume_offset;
 }
 

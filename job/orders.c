@@ -32,14 +32,12 @@ static bool list_offsets(json_t *offsets, weir_position **list, size_t *count)
     size_t capacity = 0;
     const char *topic;
     json_t *partitions;
-    json_object_foreach(offsets, topic, partitions)
-    {
+    json_object_foreach (offsets, topic, partitions) {
         const char *partition;
         json_t *offset;
         if (!json_is_object(partitions))
             return false;
-        json_object_foreach(partitions, partition, offset)
-        {
+        json_object_foreach (partitions, partition, offset) {
             size_t digits = strspn(partition, "0123456789");
             if (!digits || digits > PARTITION_DIGITS || partition[digits] ||
                 !json_is_integer(offset) || json_integer_value(offset) < WEIR_OLDEST)

@@ -171,14 +171,12 @@ static void print_offsets(json_t *offsets, FILE *to)
 {
     const char *topic;
     json_t *partitions;
-    json_object_foreach(offsets, topic, partitions)
-    {
+    json_object_foreach (offsets, topic, partitions) {
         char name[WEIR_TOPIC_SIZE];
         const char *partition;
         json_t *offset;
         fprintf(to, "  %s", weir_parse_topic(topic, name) ? name : "?");
-        json_object_foreach(partitions, partition, offset)
-        {
+        json_object_foreach (partitions, partition, offset) {
             if (json_integer_value(offset) == WEIR_OLDEST)
                 fprintf(to, " %s:oldest", partition);
             else

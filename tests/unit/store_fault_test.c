@@ -282,6 +282,17 @@ static bool save_within(store_rig *rig, rlim_t bytes)
     return ok;
 }
 
+/* The manifest or a compaction outgrows the limit, which leaves RocksDB with a lasting error. */
+static void save_until_full(store_rig *rig)
+{
+    unsigned saves = 0;
+    do {
+        assert_true(++saves < 100);
+        store_rig_fill(rig, 1, 1);
+    } while (save_within(rig, 2000));
+    assert_error(&rig->err, WEIR_ERROR_DISK_FULL, rig->store_folder);
+}
+
 static void test_saves_go_on_once_there_is_space(void **state)
 {
     store_rig *rig = *state;
@@ -293,14 +304,10 @@ static void test_saves_go_on_once_there_is_space(void **state)
     assert_error(&rig->err, WEIR_ERROR_DISK_FULL, rig->store_folder);
     store_rig_fill(rig, KEYS, 1);
     store_rig_evict_all(rig);
-    /* The manifest outgrows the limit, which leaves RocksDB with a lasting error. */
-    unsigned saves = 0;
-    do {
-        assert_true(++saves < 100);
-        store_rig_fill(rig, 1, 1);
-    } while (save_within(rig, 2000));
-    assert_error(&rig->err, WEIR_ERROR_DISK_FULL, rig->store_folder);
+    save_until_full(rig);
     assert_ok(store_rig_verify(rig, KEYS, 1, &rig->err), &rig->err);
+    /* That read had space, and may have opened the database anew. */
+    save_until_full(rig);
     assert_false(save_within(rig, 2000));
     assert_error(&rig->err, WEIR_ERROR_DISK_FULL, rig->store_folder);
     store_rig_evict_all(rig);

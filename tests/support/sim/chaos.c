@@ -68,13 +68,12 @@ static void heal_all(sim_world *world)
     sim_zookeeper_start(world);
 }
 
-#define FAULTS(X)                                                                                \
-    X(JOIN)                                                                                      \
-    X(LEAVE)                                                                                     \
-    X(CRASH)                                                                                     \
-    X(RESTART) X(RESET_LINK) X(LOSE_REPLY) X(ERROR) X(WRITE) X(GROW) X(HEAL) X(HEAL_ALL)         \
-        X(UPGRADE) X(LOSE_DISK) X(FREEZE) X(STICK) X(HANG) X(CUT) X(DUPLICATE) X(OUTAGE) X(WIPE) \
-            X(DELETE)
+/* clang-format off */
+#define FAULTS(X) \
+    X(JOIN) X(LEAVE) X(CRASH) X(RESTART) X(RESET_LINK) X(LOSE_REPLY) X(ERROR) X(WRITE) X(GROW) \
+    X(HEAL) X(HEAL_ALL) X(UPGRADE) X(LOSE_DISK) X(FREEZE) X(STICK) X(HANG) X(CUT) X(DUPLICATE) \
+    X(OUTAGE) X(WIPE) X(DELETE)
+/* clang-format on */
 #define AS_VALUE(name) FAULT_##name,
 #define AS_TEXT(name) #name,
 typedef enum { FAULTS(AS_VALUE) FAULT_COUNT } fault;
