@@ -35,6 +35,8 @@ if(WEIR_SANITIZE)
 endif()
 if(WEIR_SANITIZE MATCHES thread)
   add_library(weir_tsan OBJECT tests/sanitizers/tsan.c)
+  # The libraries and the sanitizer must find what it defines.
+  set_target_properties(weir_tsan PROPERTIES C_VISIBILITY_PRESET default)
   target_link_libraries(weir_libraries INTERFACE weir_tsan $<TARGET_OBJECTS:weir_tsan>)
 endif()
 

@@ -142,10 +142,10 @@ bool weir_container_stop(weir_container *container, int64_t deadline_ms)
     struct timespec limit;
     clock_gettime(CLOCK_REALTIME, &limit);
     limit.tv_sec += JOIN_SECONDS;
-    for (; container->thread_count; container->thread_count--)
-        if (pthread_timedjoin_np(container->threads[container->thread_count - 1], NULL, &limit))
-            return false;
-    return container->call_threads == 0;
+    bool joined = true;
+    for (size_t i = 0; i < container->thread_count; i++)
+        joined &= pthread_timedjoin_np(container->threads[i], NULL, &limit) == 0;
+    return joined && container->call_threads == 0;
 }
 
 void weir_container_free(weir_container *container)

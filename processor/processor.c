@@ -225,7 +225,7 @@ static bool run_parts(weir_processor *processor)
     return joined;
 }
 
-static void free_parts(weir_processor *processor)
+static void free_coordinator(weir_processor *processor)
 {
     weir_admin_stop(processor->admin);
     pthread_mutex_lock(&processor->mutex);
@@ -233,7 +233,10 @@ static void free_parts(weir_processor *processor)
     processor->coordinator = NULL;
     pthread_mutex_unlock(&processor->mutex);
     weir_coordinator_free(coordinator);
+}
 
+static void free_parts(weir_processor *processor)
+{
     pthread_mutex_lock(&processor->mutex);
     weir_container *container = processor->container;
     processor->container = NULL;
@@ -262,6 +265,8 @@ static void *run(void *argument)
         finish(processor, &err);
         weir_cancel_set(options->cancel);
     }
+    /* Even with a thread stuck in the app, so that the others take the tasks over at once. */
+    free_coordinator(processor);
     if (stuck) {
         weir_error_set(&err, WEIR_ERROR_FATAL,
                        "a call into the app does not return; its uncommitted work is dropped");

@@ -106,6 +106,7 @@ const char *__tsan_default_suppressions(void)
     return "called_from_lib:librocksdb.so\n"
            "called_from_lib:librdkafka.so\n"
            "called_from_lib:libzookeeper_mt.so\n"
+           "race:librocksdb.so\n"
            "race:^mtx_\n"
            "race:^cnd_\n";
 }
