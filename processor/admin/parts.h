@@ -45,5 +45,5 @@ void *weir_keeper_run(void *admin);
 /* All that this processor has to say of itself. */
 json_t *weir_admin_report(weir_admin *admin);
 /* Appends a report in Prometheus's text format. */
-void weir_metrics_write(const json_t *report, const weir_plan *plan, weir_buffer *out);
+void weir_metrics_write(const json_t *report, const weir_plan *plan, weir_buffer *buffer);
 #endif

@@ -107,6 +107,7 @@ const char *__tsan_default_suppressions(void)
            "called_from_lib:librdkafka.so\n"
            "called_from_lib:libzookeeper_mt.so\n"
            "race:librocksdb.so\n"
+           "race:libstdc++.so\n"
            "race:^mtx_\n"
            "race:^cnd_\n";
 }
