@@ -41,7 +41,7 @@ static inline char *weir_partition_name(const char *topic, int32_t partition)
 }
 
 /* The thread that makes the admin server's calls to Kafka, so that no request waits for one. */
-void *weir_keeper_run(void *admin);
+void *weir_keeper_run(void *argument);
 /* All that this processor has to say of itself. */
 json_t *weir_admin_report(weir_admin *admin);
 /* Appends a report in Prometheus's text format. */
