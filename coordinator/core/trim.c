@@ -28,6 +28,20 @@ static bool is_old(weir_model_name name, weir_model_name latest)
     return name.version > latest.version || name.version + MODELS_KEPT <= latest.version;
 }
 
+/* After the version node was deleted, numbers repeat, so recent ones alone may be too many. */
+static const weir_znode *next_to_go(const weir_reply *reply, weir_model_name latest)
+{
+    const weir_znode *lowest = NULL;
+    for (size_t i = 0; i < reply->child_count; i++) {
+        const weir_znode *node = &reply->children[i];
+        if (is_old(node->model, latest))
+            return node;
+        if (!lowest || node->model.version < lowest->model.version)
+            lowest = node;
+    }
+    return reply->child_count > MODELS_KEPT ? lowest : NULL;
+}
+
 static bool is_settled(const weir_core *core)
 {
     return core->leader.leading && !core->leader.writing &&
@@ -42,14 +56,12 @@ void weir_trim_got_models(weir_core *core, const weir_reply *reply)
         for (size_t i = 0; i < reply->child_count; i++)
             weir_core_ask(core, WEIR_REQUEST_PROTECT, WEIR_FOR_NOTHING, reply->children[i], false);
     }
-    for (size_t i = 0; i < reply->child_count && is_settled(core); i++) {
-        if (is_old(reply->children[i].model, leader->trimming.done_for)) {
-            weir_core_ask(core, WEIR_REQUEST_CHILDREN, WEIR_FOR_OLD_JOINS, reply->children[i],
-                          false);
-            return;
-        }
-    }
-    leader->trimming.busy = false;
+    const weir_znode *doomed =
+        is_settled(core) ? next_to_go(reply, leader->trimming.done_for) : NULL;
+    if (doomed)
+        weir_core_ask(core, WEIR_REQUEST_CHILDREN, WEIR_FOR_OLD_JOINS, *doomed, false);
+    else
+        leader->trimming.busy = false;
 }
 
 void weir_trim_got_joins(weir_core *core, const weir_reply *reply)

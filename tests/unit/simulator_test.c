@@ -17,6 +17,8 @@ static void test_the_job_settles_after_any_faults(void **state)
 {
     (void)state;
     assert_int_equal(count_failures(0, 2000), 0);
+    /* Version numbers that repeat after a deletion once kept more than ten models. */
+    assert_int_equal(count_failures(462723, 1), 0);
 }
 
 static char *trace_of(uint64_t seed)
