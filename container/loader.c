@@ -72,8 +72,10 @@ static bool catch_up(loader *self, weir_error *err)
         return false;
     for (size_t i = 0; i < plan->store_count && !self->paused; i++) {
         weir_kv *kv = self->slot->stores[i];
-        weir_kv_restore_options options = {
-            .consumer = self->consumer, .interrupted = should_pause, .context = self};
+        weir_kv_restore_options options = {.consumer = self->consumer,
+                                           .until_stable = self->chore == WEIR_CHORE_FOLLOW,
+                                           .interrupted = should_pause,
+                                           .context = self};
         if (!find_target(self, i, &options.target, err))
             return false;
         bool ok = weir_kv_restore(kv, &options, err);

@@ -89,6 +89,10 @@ typedef struct {
     weir_consumer *consumer;
     /* The changelog's high watermark. */
     int64_t target;
+    /* For a follower: be done at the last stable offset, if that comes first. The owner may have
+     * died with a transaction open, and waiting for that would hold up the take-over that ends it.
+     */
+    bool until_stable;
     /* Asked between batches; true ends the call early, with its progress kept. */
     bool (*interrupted)(void *context);
     void *context;

@@ -25,6 +25,7 @@ typedef struct {
     int64_t report_at_ms;
     bool reported;
     bool stale;
+    bool stable;
 } replay;
 
 /* The cleaner may have removed a tombstone that the state has not seen. A tombstone is followed by
@@ -122,7 +123,8 @@ static bool visit_batch(void *context, const weir_batch *batch, bool *enough, we
     kv->progress.position =
         WEIR_MAX(kv->progress.position, WEIR_MIN(batch->next_offset, options->target));
     report(state, weir_now_ms());
-    *enough = options->interrupted && options->interrupted(options->context);
+    state->stable = options->until_stable && batch->at_end;
+    *enough = state->stable || (options->interrupted && options->interrupted(options->context));
     return weir_kv_tend_in_bulk(kv, err);
 }
 
@@ -156,7 +158,7 @@ static bool replay_to_target(replay *state, weir_error *err)
     if (range.from < range.to && !weir_consumer_read_range(state->options->consumer, &range, err))
         return weir_error_wrap(err, "restore store %s from partition %" PRId32 " of %s",
                                kv->options.name, range.partition, range.topic);
-    if (kv->progress.position < range.to)
+    if (kv->progress.position < range.to && !state->stable)
         return true;
     kv->progress.proven_ms = began_wall_ms;
     if (state->reported)

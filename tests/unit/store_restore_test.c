@@ -114,8 +114,8 @@ static void test_state_may_grow_stale_while_it_is_restored(void **state)
     store_rig_save(rig);
     store_rig_fill(rig, 20000, 1);
     weir_kv_rollback(rig->kv);
-    weir_kv_restore_options options = {rig->consumer, store_rig_changelog_end(rig), freeze_once,
-                                       rig};
+    weir_kv_restore_options options = {rig->consumer, store_rig_changelog_end(rig), false,
+                                       freeze_once, rig};
     assert_ok(weir_kv_restore(rig->kv, &options, &rig->err), &rig->err);
     assert_true(store_rig_logged(rig, "rebuilt"));
     assert_ok(store_rig_verify(rig, 20000, 1, &rig->err), &rig->err);
@@ -126,8 +126,8 @@ static void test_a_restore_that_outlasts_the_tombstones_fails(void **state)
     store_rig *rig = *state;
     store_rig_fill(rig, 20000, 1);
     weir_kv_rollback(rig->kv);
-    weir_kv_restore_options options = {rig->consumer, store_rig_changelog_end(rig), freeze_once,
-                                       rig};
+    weir_kv_restore_options options = {rig->consumer, store_rig_changelog_end(rig), false,
+                                       freeze_once, rig};
     assert_false(weir_kv_restore(rig->kv, &options, &rig->err));
     assert_error(&rig->err, WEIR_ERROR_FAILED, "delete.retention.ms");
 }
@@ -154,7 +154,8 @@ static void test_a_restore_resumes_after_each_stop(void **state)
 {
     store_rig *rig = *state;
     store_rig_fill(rig, 5000, 0);
-    weir_kv_restore_options options = {rig->consumer, store_rig_changelog_end(rig), always, NULL};
+    weir_kv_restore_options options = {rig->consumer, store_rig_changelog_end(rig), false, always,
+                                       NULL};
     store_rig_fill(rig, 10, 1);
     size_t stops = 0;
     for (int64_t position = 0; position < options.target; stops++) {
@@ -295,9 +296,28 @@ static void test_a_survey_sums_the_stores_of_this_life(void **state)
     free(stray);
 }
 
+static void test_a_follower_does_not_wait_for_an_open_transaction(void **state)
+{
+    store_rig *rig = *state;
+    store_rig_fill(rig, 3, 0);
+    int64_t stable = store_rig_changelog_end(rig);
+    store_rig_put(rig, "open", "1");
+    assert_ok(weir_kv_write_changes(rig->kv, rig->sink, &rig->err), &rig->err);
+    weir_kv_rollback(rig->kv);
+    weir_kv_restore_options options = {rig->consumer, store_rig_changelog_end(rig),
+                                       .until_stable = true};
+    assert_true(options.target > stable);
+    for (int round = 0; round < 2; round++) {
+        assert_ok(weir_kv_restore(rig->kv, &options, &rig->err), &rig->err);
+        assert_int_equal(weir_kv_position(rig->kv), stable);
+    }
+    assert_ok(store_rig_verify(rig, 3, 0, &rig->err), &rig->err);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        store_rig_test(test_a_follower_does_not_wait_for_an_open_transaction),
         store_rig_test(test_recent_state_only_replays_the_tail),
         store_rig_test(test_deleted_keys_stay_deleted_after_tombstones_expired),
         store_rig_test(test_an_idle_zombie_does_not_become_current),
