@@ -6,11 +6,9 @@
 enum {
     LATEST = 't',
     PAST = 'p',
-    /* Past versions of one key. */
-    PAST_LIMIT = 1000,
     /* A version's value starts with its time, the number of past ones, and whether it is a row. */
     COUNT_AT = WEIR_NUMBER_SIZE,
-    IS_ROW_AT = COUNT_AT + 2,
+    IS_ROW_AT = COUNT_AT + WEIR_NUMBER_SIZE,
     HEAD_SIZE = IS_ROW_AT + 1,
 };
 
@@ -19,7 +17,7 @@ typedef struct {
     /* Null if the key was deleted. */
     weir_bytes value;
     /* Kept up only in the latest. */
-    unsigned past_count;
+    uint64_t past_count;
 } version;
 
 static weir_bytes latest_key(weir_keyed_node *node, weir_bytes key)
@@ -42,7 +40,7 @@ static bool read_version(weir_keyed_node *node, weir_bytes stored, version *foun
         return false;
     }
     found->time_ms = (int64_t)weir_load_be64(head);
-    found->past_count = head[COUNT_AT] * 256U + head[COUNT_AT + 1];
+    found->past_count = weir_load_be64(head + COUNT_AT);
     found->value = head[IS_ROW_AT] ? weir_bytes_after(stored, HEAD_SIZE) : (weir_bytes){0};
     return true;
 }
@@ -51,8 +49,7 @@ static void write_version(weir_keyed_node *node, weir_bytes entry_key, const ver
 {
     uint8_t head[HEAD_SIZE];
     weir_store_be64(head, (uint64_t)kept->time_ms);
-    head[COUNT_AT] = (uint8_t)(kept->past_count / 256);
-    head[COUNT_AT + 1] = (uint8_t)kept->past_count;
+    weir_store_be64(head + COUNT_AT, kept->past_count);
     head[IS_ROW_AT] = kept->value.data != NULL;
     weir_put(node->store, entry_key,
              weir_keyed_concat(node, (weir_bytes){head, HEAD_SIZE}, kept->value));
@@ -68,26 +65,15 @@ static weir_cursor *scan_past(weir_keyed_node *node, weir_bytes key, int64_t aft
 
 /* ---- The table ---- */
 
-/* The timer that goes with a change: when it fires, nothing from before the change is needed. */
-static void time_change(weir_keyed_node *node, weir_bytes key, int64_t time_ms,
-                        void (*set_or_cancel)(weir_timer *, weir_bytes, int64_t))
-{
-    set_or_cancel(node->timer, past_key(node, key, time_ms),
-                  time_ms + weir_joiner_of(node)->keyed.slack_ms);
-}
-
-/* Drops up to `limit` of the versions that were replaced by `until_ms`, and says how many. */
-static unsigned drop_past(weir_keyed_node *node, weir_bytes key, int64_t until_ms, unsigned limit)
+/* Drops the versions that were replaced by `until_ms`, and says how many. */
+static uint64_t drop_past(weir_keyed_node *node, weir_bytes key, int64_t until_ms)
 {
     weir_cursor *cursor = scan_past(node, key, -1, until_ms);
     weir_bytes entry_key;
     weir_bytes stored;
-    unsigned count = 0;
-    for (; count < limit && weir_next(cursor, &entry_key, &stored); count++) {
-        int64_t replaced_ms = weir_number_from_end(entry_key, 1);
+    uint64_t count = 0;
+    for (; weir_next(cursor, &entry_key, &stored); count++)
         weir_delete(node->store, entry_key);
-        time_change(node, key, replaced_ms, weir_cancel_timer);
-    }
     weir_cursor_close(cursor);
     return count;
 }
@@ -109,10 +95,10 @@ static void receive_row(weir_task *task, void *state, const weir_record *row)
     }
     if (replaces)
         write_version(node, past_key(node, row->key, next.time_ms), &last);
-    if (next.past_count > PAST_LIMIT)
-        next.past_count -= drop_past(node, row->key, next.time_ms, 1);
+    /* When it fires, nothing from before the change is needed. */
     if (replaces || !row->value.data)
-        time_change(node, row->key, next.time_ms, weir_set_timer);
+        weir_set_timer(node->timer, past_key(node, row->key, next.time_ms),
+                       next.time_ms + weir_joiner_of(node)->keyed.slack_ms);
     write_version(node, entry_key, &next);
     weir_keyed_end(node);
 }
@@ -124,7 +110,7 @@ static void expire(weir_task *task, void *state, const weir_record *timer)
         return;
     weir_bytes key = weir_indexed_key_part(timer->key, 1);
     int64_t passed_ms = weir_number_from_end(timer->key, 1);
-    unsigned dropped = drop_past(node, key, passed_ms, PAST_LIMIT);
+    uint64_t dropped = drop_past(node, key, passed_ms);
     weir_bytes entry_key = latest_key(node, key);
     version latest;
     if (!read_version(node, weir_get(node->store, entry_key), &latest))

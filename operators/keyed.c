@@ -1,6 +1,6 @@
 #include "operators/keyed.h"
 
-#define AFRESH "drop its state with `weir reset JOB --store NAME` to go on"
+#define AFRESH "drop its state with `weir reset JOB --store %s` to go on"
 
 enum { VERSION = 1, LAYOUT_HEAD = 1 + 2 * WEIR_NUMBER_SIZE, KEY_HEAD = 5 };
 
@@ -92,7 +92,7 @@ bool weir_keyed_refuse_entry(weir_keyed_node *node)
     weir_fail(
         node->node.op.task,
         "operator %s met data that another version of the app wrote; run that one, or " AFRESH,
-        declared(node)->name);
+        declared(node)->name, declared(node)->name);
     return false;
 }
 
@@ -117,7 +117,8 @@ bool weir_keyed_read_layout(weir_keyed_node *node)
         weir_fail(node->node.op.task,
                   "operator %s has the state of \"%.*s\", but is now \"%s\"; change it back, "
                   "or " AFRESH,
-                  self->name, (int)layout.size, (const char *)layout.data, self->layout);
+                  self->name, (int)layout.size, (const char *)layout.data, self->layout,
+                  self->name);
         return false;
     }
     node->closed_ms = (int64_t)weir_load_be64(head + 1);

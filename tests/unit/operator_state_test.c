@@ -61,8 +61,8 @@ static void test_version_1_is_as_documented(void **state)
                 "\\ff\\fflayout=\\01................"
                 "sessions with a gap of 10 ms, event time, counts, by input partition\n");
     check_store(test, "rows",
-                "p...\\01k.......\\09=.......\\01..\\01old\n"
-                "tk=.......\\09.\\01\\01new\n"
+                "p...\\01k.......\\09=.......\\01........\\01old\n"
+                "tk=.......\\09.......\\01\\01new\n"
                 "\\ff\\fflayout=\\01................join with a table, by shuffle\n");
     weir_test_free(test);
 }
@@ -130,7 +130,7 @@ static void test_state_is_flat_over_a_long_run(void **state)
     weir_test_free(test);
 }
 
-static void test_a_row_keeps_a_bounded_past(void **state)
+static void test_a_row_keeps_its_past_until_the_stream_has_passed(void **state)
 {
     (void)state;
     weir_test *test = weir_test_new(&(weir_test_spec){.app = &weir_app_enrich});
@@ -140,12 +140,12 @@ static void test_a_row_keeps_a_bounded_past(void **state)
         push_at(test, "table", 0, "k", value, i);
     }
     /* With the latest version and the layout record. */
-    assert_int_equal(weir_test_scan(test, "rows").count, 1002);
-    assert_int_equal(weir_test_scan(test, "timers").count, 1000);
+    assert_int_equal(weir_test_scan(test, "rows").count, 1201);
+    assert_int_equal(weir_test_scan(test, "timers").count, 1199);
     push_at(test, "input", 0, "k", "a", 0);
     push_at(test, "input", 0, "k", "b", 700);
     push_at(test, "input", 0, "k", "c", 5000);
-    assert_output(test, "k a|199\nk b|700\nk c|1199\n");
+    assert_output(test, "k a|0\nk b|700\nk c|1199\n");
     assert_int_equal(weir_test_scan(test, "rows").count, 2);
     weir_test_free(test);
 }
@@ -281,7 +281,7 @@ int main(void)
         cmocka_unit_test(test_version_1_is_as_documented),
         cmocka_unit_test(test_version_1_of_a_join_of_streams_is_as_documented),
         cmocka_unit_test(test_state_is_flat_over_a_long_run),
-        cmocka_unit_test(test_a_row_keeps_a_bounded_past),
+        cmocka_unit_test(test_a_row_keeps_its_past_until_the_stream_has_passed),
         cmocka_unit_test(test_a_row_that_is_filtered_out_deletes_the_last),
         cmocka_unit_test(test_added_operators_leave_the_state_of_others_alone),
         cmocka_unit_test(test_a_changed_window_is_refused),
