@@ -82,6 +82,7 @@ static char *put_progress(char *at, const weir_checkpoint *checkpoint)
         at = put_time(at, i ? "," : ",\"watermarks\":[", checkpoint->watermarks[i]);
     at = put_unless_zero(stpcpy(at, count ? "]" : ""), ",\"asked\":", checkpoint->asked_ms);
     at = put_unless_zero(at, ",\"dropped\":", (int64_t)checkpoint->dropped);
+    at = stpcpy(at, checkpoint->imported ? ",\"imported\":true" : "");
     at = put_unless_zero(at, ",\"end\":", (int64_t)checkpoint->end_token);
     return put_unless_zero(at, ",\"ended_stages\":", checkpoint->ended_stages);
 }
@@ -169,13 +170,16 @@ static bool parse_progress(json_t *object, weir_checkpoint *checkpoint)
     json_int_t stages = 0;
     json_int_t dropped = 0;
     json_t *watermarks = NULL;
-    if (json_unpack(object, "{s?I s?I s?I s?I s?o}", "dropped", &dropped, "asked", &asked, "end",
-                    &token, "ended_stages", &stages, "watermarks", &watermarks) != 0 ||
+    int imported = false;
+    if (json_unpack(object, "{s?I s?I s?I s?I s?o s?b}", "dropped", &dropped, "asked", &asked,
+                    "end", &token, "ended_stages", &stages, "watermarks", &watermarks, "imported",
+                    &imported) != 0 ||
         dropped < 0 || asked < 0 || token < 0 || stages < 0 || stages > WEIR_STAGE_LIMIT ||
         (watermarks && !json_is_array(watermarks)) ||
         json_array_size(watermarks) > WEIR_STAGE_LIMIT)
         return false;
     checkpoint->asked_ms = asked;
+    checkpoint->imported = imported;
     checkpoint->dropped = (size_t)dropped;
     checkpoint->end_token = (uint64_t)token;
     checkpoint->ended_stages = (unsigned)stages;

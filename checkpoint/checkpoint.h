@@ -73,6 +73,8 @@ typedef struct {
     unsigned ended_stages;
     /* How many of the shape's dropped parts it has forgotten. */
     size_t dropped;
+    /* `weir import` wrote it, and no processor has taken it up. */
+    bool imported;
 
     /* Not stored: the job's revision that `sources` follows. */
     uint64_t revision;

@@ -374,11 +374,12 @@ weir_checkpoint *weir_checkpoint_recover(weir_job *job, weir_consumer *consumer,
          find_checkpoint(&r, weir_job_life(job), err) && place_sources(&r, err);
     for (size_t i = 0; ok && i < r.config->plan->store_count; i++)
         ok = place_changelog(&r, i, err);
-    if (ok)
-        r.checkpoint->revision = revision;
     weir_shape_clear(&r.shape);
-    if (ok)
-        return r.checkpoint;
-    weir_checkpoint_free(r.checkpoint);
-    return NULL;
+    if (!ok) {
+        weir_checkpoint_free(r.checkpoint);
+        return NULL;
+    }
+    r.checkpoint->revision = revision;
+    r.checkpoint->imported = false;
+    return r.checkpoint;
 }

@@ -60,23 +60,26 @@ static bool check_records(importer *self, weir_error *err)
                           self->remote->config->call);
 }
 
-static bool has_checkpoint(importer *self, uint32_t task, bool *has, weir_error *err)
+/* Fails on a checkpoint that a processor wrote. One that starts with the import can do so just
+ * before the import's first record. */
+static bool is_imported(importer *self, uint32_t task, bool *imported, weir_error *err)
 {
     weir_checkpoint *checkpoint = NULL;
-    bool ok = weir_remote_checkpoint(self->remote, task, &checkpoint, err);
-    *has = checkpoint;
+    bool ok = weir_remote_checkpoint(self->remote, task, &checkpoint, err) &&
+              (!checkpoint || checkpoint->imported || has_begun(self, err));
+    *imported = checkpoint;
     weir_checkpoint_free(checkpoint);
     return ok;
 }
 
 /* Under the claims, for a task may have committed and never been marked begun. */
-static bool check_no_checkpoints(importer *self, weir_error *err)
+static bool check_none_has_run(importer *self, weir_error *err)
 {
-    bool has = false;
-    for (uint32_t task = 0; !self->resumed && !has && task < self->seizure.task_count; task++)
-        if (!has_checkpoint(self, task, &has, err))
+    bool imported;
+    for (uint32_t task = 0; task < self->seizure.task_count; task++)
+        if (!is_imported(self, task, &imported, err))
             return false;
-    return !has || has_begun(self, err);
+    return true;
 }
 
 static bool record_import(const importer *self, bool done, weir_error *err)
@@ -154,6 +157,7 @@ static bool write_checkpoint(importer *self, weir_error *err)
     weir_checkpoint *checkpoint = weir_checkpoint_new();
     checkpoint->life = weir_job_life(self->seizure.job);
     checkpoint->task = self->task;
+    checkpoint->imported = true;
     checkpoint->dropped = layout->shape.dropped.count;
     for (size_t i = 0; i < layout->samza.mark_count; i++) {
         const weir_samza_mark *mark = &layout->samza.marks[i];
@@ -175,7 +179,7 @@ static bool write_checkpoint(importer *self, weir_error *err)
 static bool import_task(importer *self, FILE *to, weir_error *err)
 {
     bool done = false;
-    if (self->resumed && !has_checkpoint(self, self->task, &done, err))
+    if (self->resumed && !is_imported(self, self->task, &done, err))
         return false;
     if (done)
         return true;
@@ -250,7 +254,7 @@ bool weir_import(weir_remote *remote, const weir_import_options *options, FILE *
               create_job(self, options, err) &&
               weir_seize(remote, TRANSACTION_MS, &self->seizure, err) &&
               weir_remote_read(remote, err) && check_records(self, err) &&
-              check_no_checkpoints(self, err) && record_import(self, false, err) &&
+              check_none_has_run(self, err) && record_import(self, false, err) &&
               import_tasks(self, to, err) && check_samza_stood_still(self, err) &&
               record_import(self, true, err);
     weir_seizure_end(&self->seizure);

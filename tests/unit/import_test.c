@@ -1,4 +1,5 @@
 /* Taking over from a Samza job of twelve tasks, whose topics are written here by hand. */
+#include "checkpoint/checkpoint.h"
 #include "tests/support/repair_rig.h"
 
 #define SAMZA_CHECKPOINTS "__samza_checkpoint_ver_1_for_old-job_1"
@@ -163,6 +164,28 @@ static void test_an_import_that_is_killed_blocks_the_job_until_it_is_repeated(vo
     assert_counts_go_on(self);
 }
 
+static void test_a_task_that_a_processor_began_is_not_taken_for_imported(void **state)
+{
+    const repair_rig *self = *state;
+    leave_samza_job(self, V2);
+    assert_true(import_as(self, "count", READS, NULL,
+                          (cluster_fault){.calls = FAULT_WRITE, .nth = 6, .dies = true})
+                    .kind);
+    weir_error err;
+    weir_checkpoint *first = NULL;
+    weir_remote *remote = repair_remote(self, "count", READS);
+    assert_ok(weir_remote_read(remote, &err) && weir_remote_checkpoint(remote, 0, &first, &err),
+              &err);
+    char *text = weir_format("{\"version\":1,\"life\":\"%s\",\"task\":5,\"sources\":[],"
+                             "\"changelogs\":[]}",
+                             first->life.text);
+    rig_append(self->rig, remote->config->checkpoint_topic, 5, "checkpoint", text);
+    assert_refused(self, "count", READS, NULL, "has begun");
+    free(text);
+    weir_checkpoint_free(first);
+    weir_remote_free(remote);
+}
+
 static void checkpoint_again(void *self)
 {
     write_checkpoint(self, V2, 0, 0, 2);
@@ -211,6 +234,7 @@ int main(void)
         repair_test(test_version_2),
         repair_test(test_changelogs_that_no_checkpoint_names_go_by_string_order),
         repair_test(test_an_import_that_is_killed_blocks_the_job_until_it_is_repeated),
+        repair_test(test_a_task_that_a_processor_began_is_not_taken_for_imported),
         repair_test(test_a_samza_job_that_still_runs_is_noticed),
         repair_test(test_what_does_not_map_is_named_and_nothing_is_created),
     };
