@@ -54,10 +54,6 @@ foreach(name ${names})
   endif()
   weir_add_test(unit ${name} LABELS ${labels} COMMAND ${name})
 endforeach()
-if(TARGET async_http_test)
-  find_package(CURL REQUIRED)
-  target_link_libraries(async_http_test PRIVATE CURL::libcurl)
-endif()
 
 # What `weir new` writes.
 if(unit IN_LIST WEIR_SUITES)
