@@ -1,6 +1,7 @@
 /* The one way to fail. A function that can fail returns false or NULL and takes `err` last.
  * The place that fails sets a kind and a message, callers prefix what they were doing, and whoever
- * handles the error logs it, once. Branch on the kind, never on the text. */
+ * handles the error logs it, once. Branch on the kind, never on the text. A call that succeeds
+ * may leave in `err` the trouble that it overcame. */
 #ifndef WEIR_BASE_ERROR_H
 #define WEIR_BASE_ERROR_H
 #include "weir.h"

@@ -33,8 +33,10 @@ static bool run_errand(clerk *self, weir_errand errand, weir_error *err)
     if (errand == WEIR_ERRAND_CLAIM_IF_NEWEST &&
         !weir_claims_newest_is_own(job, self->claims[0].task, &own, err))
         return weir_error_wrap(err, "read the claims on task %u", self->claims[0].task);
-    if (!own)
+    if (!own) {
+        err->kind = WEIR_ERROR_NONE;
         return false;
+    }
     return weir_claims_take(job, self->claims, self->count, err) ||
            weir_error_wrap(err, "claim tasks");
 }

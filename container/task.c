@@ -150,6 +150,7 @@ bool weir_task_note_failure(weir_task *task)
     const weir_record *record = task->callback.record;
     if (record && record->topic)
         task->failed_at = (weir_position){record->topic, record->partition, record->offset};
+    task->failed = true;
     task->callback.allowed = WEIR_ALLOW_NOTHING;
     return false;
 }

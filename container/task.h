@@ -150,14 +150,15 @@ struct weir_task {
     bool poison_lettered;
     weir_log_pace letter_pace;
 
-    /* The first error; nothing is allowed after it. `failed_at.topic` is NULL without a record. */
+    /* Nothing is allowed after the first error. `failed_at.topic` is NULL without a record. */
+    bool failed;
     weir_error error;
     weir_position failed_at;
 };
 
 static inline bool weir_task_failed(const weir_task *task)
 {
-    return task->error.kind != WEIR_ERROR_NONE;
+    return task->failed;
 }
 
 /* Runs the app's `init`, which may fail the task. The arguments outlive it. */
