@@ -1,7 +1,9 @@
 /* The thread that follows up on commits: it copies input offsets to the job's consumer group, and
- * deletes shuffle frames that have been read. No result depends on either. */
+ * deletes shuffle frames that have been read. It also tries the job's rights at the start. No
+ * result depends on any of this. */
 #include "base/clock.h"
 #include "base/memory.h"
+#include "checkpoint/claims.h"
 #include "container/context.h"
 #include "job/ledger.h"
 
@@ -35,9 +37,10 @@ static void gather_due(void *argument, weir_committed *committed)
     bool due = offset != committed->tidied_offset;
     if (work->kind == WEIR_SOURCE_SHUFFLE) {
         /* The last frame read stays, to be known again by its fingerprint. */
-        offset = committed->last_offset;
+        offset = WEIR_MAX(committed->last_offset, 0);
         int64_t frames = offset - WEIR_MAX(committed->tidied_offset, 0);
-        due = frames >= PURGE_FRAMES || (frames > 0 && waited_ms >= PURGE_MS);
+        /* The first purge may delete nothing, but shows a missing right at once. */
+        due = !work->ever_done || frames >= PURGE_FRAMES || (frames > 0 && waited_ms >= PURGE_MS);
     } else if (committed->running) {
         due |= waited_ms >= REFRESH_MS;
     }
@@ -91,11 +94,32 @@ static void run_round(const weir_context *context, round_of_work *work)
                  purging ? "purge shuffles" : "mirror offsets to the consumer group", err.message);
 }
 
+static bool may_write(const weir_context *context, const char *topic, weir_error *err)
+{
+    weir_producer_id id = weir_producer_id_new(context->job);
+    return weir_cluster_try_writing(context->cluster, id.text, topic, err) ||
+           err->kind != WEIR_ERROR_FATAL;
+}
+
+/* Outputs may get their first record days later. The job's own topics share a right with its
+ * checkpoints, and must stay untouched until the shape has them. */
+static void check_rights_to_write(const weir_context *context)
+{
+    const weir_config *config = context->config;
+    weir_error err;
+    bool ok = !config->letter_topic || may_write(context, config->letter_topic, &err);
+    for (size_t i = 0; ok && i < config->plan->output_count; i++)
+        ok = may_write(context, config->output_topics[i], &err);
+    if (!ok)
+        context->listener.failed(context->listener.context, &err);
+}
+
 void *weir_mirror_run(void *argument)
 {
     const weir_context *context = argument;
     round_of_work inputs = {.kind = WEIR_SOURCE_INPUT};
     round_of_work shuffles = {.kind = WEIR_SOURCE_SHUFFLE};
+    check_rights_to_write(context);
     for (;;) {
         int64_t deadline_ms = weir_now_ms() + ROUND_MS;
         if (!weir_roster_await_mirror(context->roster, deadline_ms))

@@ -75,6 +75,11 @@ bool weir_cluster_append(weir_cluster *cluster, const char *topic, int32_t parti
  * transaction are written. */
 bool weir_cluster_fence(weir_cluster *cluster, const char *transactional_id, weir_error *err);
 
+/* Fails as a write to the topic would for want of a right, but writes no record. The id is one that
+ * was never used. A client that does not log in is taken to have the right. */
+bool weir_cluster_try_writing(weir_cluster *cluster, const char *transactional_id,
+                              const char *topic, weir_error *err);
+
 /* Commits offsets to the job's consumer group, for lag tools. */
 bool weir_cluster_mirror(weir_cluster *cluster, const weir_position *positions, size_t count,
                          weir_error *err);

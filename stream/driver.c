@@ -85,6 +85,12 @@ bool weir_cluster_delete_group(weir_cluster *cluster, const char *group, weir_er
     return cluster->driver->delete_group(cluster, group, err);
 }
 
+bool weir_cluster_try_writing(weir_cluster *cluster, const char *transactional_id,
+                              const char *topic, weir_error *err)
+{
+    return cluster->driver->try_writing(cluster, transactional_id, topic, err);
+}
+
 void weir_cluster_free(weir_cluster *cluster)
 {
     if (cluster)

@@ -28,6 +28,8 @@ typedef struct {
                           weir_error *);
     bool (*delete_topic)(weir_cluster *, const char *topic, weir_error *);
     bool (*delete_group)(weir_cluster *, const char *group, weir_error *);
+    bool (*try_writing)(weir_cluster *, const char *transactional_id, const char *topic,
+                        weir_error *);
 } weir_cluster_driver;
 
 typedef struct {

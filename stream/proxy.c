@@ -18,6 +18,9 @@ static weir_verdict ask(const proxy *self, weir_proxy_call call)
 
 static bool report(weir_verdict fate, bool ok, weir_error *err)
 {
+    /* As after a retry, so that tests catch a caller that takes this for a failure. */
+    if (ok)
+        *err = (weir_error){.kind = WEIR_ERROR_UNAVAILABLE};
     return fate.kind ? weir_error_set(err, fate.kind, "injected fault") : ok;
 }
 
@@ -99,6 +102,12 @@ static bool delete_topic(weir_cluster *cluster, const char *topic, weir_error *e
 static bool delete_group(weir_cluster *cluster, const char *group, weir_error *err)
 {
     PASS_ON(WEIR_PROXY_PURGE, weir_cluster_delete_group, group);
+}
+
+static bool try_writing(weir_cluster *cluster, const char *transactional_id, const char *topic,
+                        weir_error *err)
+{
+    PASS_ON(WEIR_PROXY_MIRROR, weir_cluster_try_writing, transactional_id, topic);
 }
 
 /* ---- Consumers ---- */
@@ -305,7 +314,7 @@ weir_cluster *weir_proxy_new(weir_cluster *inner, weir_cancel *cancel, weir_judg
     static const weir_cluster_driver driver = {
         partitions, policy,        bounds,       create_topic, grow_topic,   append,
         fence,      mirror,        purge,        new_consumer, new_producer, free_cluster,
-        offset_at,  group_offsets, delete_topic, delete_group};
+        offset_at,  group_offsets, delete_topic, delete_group, try_writing};
     proxy *self = weir_alloc(1, sizeof *self);
     *self = (proxy){{&driver, cancel}, inner, judge};
     return &self->base;

@@ -58,6 +58,7 @@ rd_kafka_conf_t *weir_kafka_conf(weir_kafka *kafka, weir_kafka_role role);
 /* For weir's own settings, which cannot be wrong. */
 void weir_kafka_set(rd_kafka_conf_t *conf, const char *name, const char *value);
 void weir_kafka_set_number(rd_kafka_conf_t *conf, const char *name, int64_t value);
+size_t weir_kafka_get_number(const rd_kafka_conf_t *conf, const char *name);
 /* The user's setting for producers or for consumers; NULL if there is none. */
 const char *weir_kafka_setting(const weir_kafka *kafka, weir_kafka_role role, const char *name);
 const char *weir_kafka_address(const weir_kafka *kafka);
@@ -157,6 +158,10 @@ rd_kafka_resp_err_t weir_kafka_produce(rd_kafka_t *handle, rd_kafka_topic_t *top
 /* Drops what is unsent, and reports nothing more. Accepts NULL. */
 void weir_kafka_close_producer(rd_kafka_t *handle);
 
+/* ---- producer.c ---- */
+
+bool weir_kafka_init_transactions(weir_kafka *kafka, rd_kafka_t *handle, weir_error *err);
+
 /* ---- The driver's entries ---- */
 
 bool weir_kafka_partitions(weir_cluster *cluster, const char *topic, int32_t *count,
@@ -180,6 +185,8 @@ bool weir_kafka_group_offsets(weir_cluster *cluster, const char *group, weir_pos
                               size_t count, weir_error *err);
 bool weir_kafka_delete_topic(weir_cluster *cluster, const char *topic, weir_error *err);
 bool weir_kafka_delete_group(weir_cluster *cluster, const char *group, weir_error *err);
+bool weir_kafka_try_writing(weir_cluster *cluster, const char *transactional_id, const char *name,
+                            weir_error *err);
 bool weir_kafka_fence(weir_cluster *cluster, const char *transactional_id, weir_error *err);
 weir_producer *weir_kafka_producer_new(weir_cluster *cluster, const weir_producer_options *options,
                                        weir_error *err);

@@ -39,6 +39,7 @@ weir_cluster *weir_kafka_new(const weir_kafka_options *options, weir_error *err)
         .group_offsets = weir_kafka_group_offsets,
         .delete_topic = weir_kafka_delete_topic,
         .delete_group = weir_kafka_delete_group,
+        .try_writing = weir_kafka_try_writing,
     };
     weir_kafka *kafka = weir_alloc(1, sizeof *kafka);
     kafka->base = (weir_cluster){&driver, options->cancel};

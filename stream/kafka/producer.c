@@ -21,6 +21,17 @@ enum {
 
 typedef struct kafka_sink kafka_sink;
 
+/* Of records, as librdkafka measures a batch: by keys and values. */
+typedef struct {
+    size_t count;
+    size_t bytes;
+} amount;
+
+typedef struct {
+    int64_t reached;
+    amount undelivered;
+} lane;
+
 typedef struct {
     weir_producer base;
     weir_kafka *kafka;
@@ -29,6 +40,8 @@ typedef struct {
     size_t memory_bytes;
     size_t used_bytes;
     size_t write_count;
+    /* Either of these makes librdkafka send a batch unasked. */
+    amount full_batch;
     bool in_transaction;
     kafka_sink *sinks;
     /* The failed delivery that says most. */
@@ -43,7 +56,8 @@ struct kafka_sink {
     kafka_producer *producer;
     rd_kafka_topic_t *topic;
     int32_t partitions;
-    int64_t *reached;
+    /* One for each partition. */
+    lane *lanes;
 };
 
 /* Gives an error the kind that producer.h promises. */
@@ -55,11 +69,11 @@ static bool retire(weir_error *err)
 }
 
 /* Takes `error`. */
-static bool fail_with(const kafka_producer *producer, rd_kafka_error_t *error, const char *doing,
+static bool fail_with(const weir_kafka *kafka, rd_kafka_error_t *error, const char *doing,
                       weir_error *err)
 {
-    weir_kafka_fail(producer->kafka, err, rd_kafka_error_code(error), rd_kafka_error_string(error),
-                    "%s", doing);
+    weir_kafka_fail(kafka, err, rd_kafka_error_code(error), rd_kafka_error_string(error), "%s",
+                    doing);
     rd_kafka_error_destroy(error);
     return false;
 }
@@ -80,10 +94,12 @@ static void note_delivery(rd_kafka_t *handle, const rd_kafka_message_t *message,
     kafka_sink *sink = rd_kafka_topic_opaque(message->rkt);
     kafka_producer *producer = sink->producer;
     producer->used_bytes -= (uintptr_t)message->_private;
+    lane *own = &sink->lanes[message->partition];
+    own->undelivered.count--;
+    own->undelivered.bytes -= message->key_len + message->len;
     /* After a retry the offset may be negative or too low, but never too high. */
     if (!message->err)
-        sink->reached[message->partition] =
-            WEIR_MAX(sink->reached[message->partition], message->offset + 1);
+        own->reached = WEIR_MAX(own->reached, message->offset + 1);
     else if (!producer->failure.kind || producer->failure.kind == WEIR_ERROR_UNAVAILABLE)
         weir_kafka_fail(producer->kafka, &producer->failure, message->err, NULL,
                         "write to topic %s", rd_kafka_topic_name(message->rkt));
@@ -97,9 +113,9 @@ static bool learn_partitions(kafka_sink *sink, int32_t least, weir_error *err)
     if (!weir_kafka_describe(&attempt, producer->handle, rd_kafka_topic_name(sink->topic), least,
                              GRACE_MS, &layout, err))
         return retire(err);
-    sink->reached = weir_resize(sink->reached, (size_t)layout.partitions, sizeof *sink->reached);
+    sink->lanes = weir_resize(sink->lanes, (size_t)layout.partitions, sizeof *sink->lanes);
     while (sink->partitions < layout.partitions)
-        sink->reached[sink->partitions++] = 0;
+        sink->lanes[sink->partitions++] = (lane){0};
     return true;
 }
 
@@ -123,16 +139,33 @@ static weir_sink *get_sink(weir_producer *base, const char *name, weir_error *er
     return learn_partitions(sink, 1, err) ? &sink->base : NULL;
 }
 
-/* Sends without lingering, until at most `used_bytes` wait for delivery. */
+static bool has_full_batch(const kafka_producer *producer)
+{
+    for (const kafka_sink *sink = producer->sinks; sink; sink = sink->next)
+        for (const lane *at = sink->lanes; at < sink->lanes + sink->partitions; at++)
+            if (at->undelivered.count >= producer->full_batch.count ||
+                at->undelivered.bytes > producer->full_batch.bytes)
+                return true;
+    return false;
+}
+
+/* Until at most `used_bytes` wait for delivery.
+ *
+ * librdkafka keeps one batch of a partition in flight, and its thread spins while another is due. A
+ * flush makes all due. So it waits until the full batches have gone by themselves, and once begun,
+ * goes on until nothing is in flight. */
 static bool drain_to(kafka_producer *producer, size_t used_bytes, weir_error *err)
 {
     weir_kafka_attempt attempt = weir_kafka_attempt_start(producer->kafka, producer->timeout_ms);
-    /* A flush returns early only when nothing is left. */
-    int slice_ms = used_bytes ? 2 : WEIR_KAFKA_SLICE_MS;
     int64_t pause_ms = REFRESH_MS;
     int64_t refresh_ms = weir_now_ms() + pause_ms;
     for (;;) {
-        rd_kafka_flush(producer->handle, slice_ms);
+        if (has_full_batch(producer)) {
+            rd_kafka_poll(producer->handle, WEIR_KAFKA_SLICE_MS);
+        } else {
+            rd_kafka_flush(producer->handle, WEIR_KAFKA_SLICE_MS);
+            used_bytes = 0;
+        }
         if (producer->failure.kind) {
             *err = producer->failure;
             return false;
@@ -142,7 +175,6 @@ static bool drain_to(kafka_producer *producer, size_t used_bytes, weir_error *er
         weir_error_set(err, WEIR_ERROR_UNAVAILABLE, "records are not delivered in time");
         if (!weir_kafka_again(&attempt, RD_KAFKA_RESP_ERR__IN_PROGRESS, err))
             return false;
-        slice_ms = WEIR_MIN(slice_ms + 1, WEIR_KAFKA_SLICE_MS);
         if (weir_now_ms() < refresh_ms)
             continue;
         /* Otherwise librdkafka tries without end to add a deleted topic to the transaction. */
@@ -161,7 +193,7 @@ static bool fail_write(kafka_producer *producer, weir_error *err)
     rd_kafka_error_t *error =
         err->kind == WEIR_ERROR_UNAVAILABLE ? rd_kafka_begin_transaction(producer->handle) : NULL;
     if (error && (rd_kafka_error_is_fatal(error) || rd_kafka_error_txn_requires_abort(error)))
-        fail_with(producer, error, "write", err);
+        fail_with(producer->kafka, error, "write", err);
     else
         rd_kafka_error_destroy(error);
     return fail_transaction(producer, err);
@@ -180,7 +212,7 @@ static bool begin(kafka_producer *producer, weir_error *err)
 {
     rd_kafka_error_t *error = rd_kafka_begin_transaction(producer->handle);
     producer->in_transaction = !error;
-    return !error || fail_with(producer, error, "begin a transaction", err) || retire(err);
+    return !error || fail_with(producer->kafka, error, "begin a transaction", err) || retire(err);
 }
 
 static bool write_record(weir_sink *base, int32_t partition, const weir_record *record,
@@ -208,13 +240,16 @@ static bool write_record(weir_sink *base, int32_t partition, const weir_record *
         return fail_write(producer, err);
     }
     producer->used_bytes += cost;
+    amount *undelivered = &sink->lanes[partition].undelivered;
+    undelivered->count++;
+    undelivered->bytes += record->key.size + record->value.size;
     return true;
 }
 
 static int64_t get_reached(const weir_sink *base, int32_t partition)
 {
     const kafka_sink *sink = (const kafka_sink *)base;
-    return partition < sink->partitions ? sink->reached[partition] : 0;
+    return partition < sink->partitions ? sink->lanes[partition].reached : 0;
 }
 
 static bool end_transaction(kafka_producer *producer, weir_error *err)
@@ -225,7 +260,7 @@ static bool end_transaction(kafka_producer *producer, weir_error *err)
         if (!error)
             return true;
         bool retriable = rd_kafka_error_is_retriable(error);
-        fail_with(producer, error, "commit", err);
+        fail_with(producer->kafka, error, "commit", err);
         if (!retriable || !weir_kafka_again(&attempt, RD_KAFKA_RESP_ERR__IN_PROGRESS, err))
             return false;
     }
@@ -253,7 +288,7 @@ static void free_producer(weir_producer *base)
     for (kafka_sink *sink = producer->sinks, *next; sink; sink = next) {
         next = sink->next;
         rd_kafka_topic_destroy(sink->topic);
-        free(sink->reached);
+        free(sink->lanes);
         free(sink);
     }
     weir_kafka_close_producer(producer->handle);
@@ -280,27 +315,27 @@ static rd_kafka_resp_err_t intercept(rd_kafka_t *handle, const rd_kafka_conf_t *
 }
 
 /* Left alone, librdkafka sleeps 500 ms between tries. Each new call makes it try at once. */
-static bool initialise(kafka_producer *producer, weir_error *err)
+bool weir_kafka_init_transactions(weir_kafka *kafka, rd_kafka_t *handle, weir_error *err)
 {
-    weir_kafka_attempt attempt = weir_kafka_attempt_start(producer->kafka, WEIR_KAFKA_PATIENCE_MS);
+    weir_kafka_attempt attempt = weir_kafka_attempt_start(kafka, WEIR_KAFKA_PATIENCE_MS);
     for (int tries = 0;; tries++) {
         rd_kafka_error_t *error =
-            rd_kafka_init_transactions(producer->handle, tries < 50 ? QUICK_INIT_MS : SLOW_INIT_MS);
+            rd_kafka_init_transactions(handle, tries < 50 ? QUICK_INIT_MS : SLOW_INIT_MS);
         if (!error)
             return true;
         bool retriable = rd_kafka_error_is_retriable(error);
-        fail_with(producer, error, "initialise a producer", err);
+        fail_with(kafka, error, "initialise a producer", err);
         if (!retriable || !weir_kafka_again(&attempt, RD_KAFKA_RESP_ERR__IN_PROGRESS, err))
             return false;
     }
 }
 
-static void limit_batches(rd_kafka_conf_t *conf, size_t batch_bytes)
+static amount limit_batches(rd_kafka_conf_t *conf, size_t batch_bytes)
 {
-    char text[32] = "";
-    rd_kafka_conf_get(conf, "batch.size", text, &(size_t){sizeof text});
-    if (batch_bytes && batch_bytes < strtoull(text, NULL, 10))
+    if (batch_bytes && batch_bytes < weir_kafka_get_number(conf, "batch.size"))
         weir_kafka_set_number(conf, "batch.size", (int64_t)batch_bytes);
+    return (amount){weir_kafka_get_number(conf, "batch.num.messages"),
+                    weir_kafka_get_number(conf, "batch.size")};
 }
 
 weir_producer *weir_kafka_producer_new(weir_cluster *cluster, const weir_producer_options *options,
@@ -317,11 +352,11 @@ weir_producer *weir_kafka_producer_new(weir_cluster *cluster, const weir_produce
     rd_kafka_conf_t *conf = weir_kafka_conf(producer->kafka, WEIR_KAFKA_PRODUCER);
     weir_kafka_set(conf, "transactional.id", options->transactional_id);
     weir_kafka_set_number(conf, "transaction.timeout.ms", options->transaction_timeout_ms);
-    limit_batches(conf, options->batch_bytes);
+    producer->full_batch = limit_batches(conf, options->batch_bytes);
     rd_kafka_conf_set_dr_msg_cb(conf, note_delivery);
     rd_kafka_conf_interceptor_add_on_new(conf, "weir", intercept, producer);
     producer->handle = weir_kafka_open(producer->kafka, RD_KAFKA_PRODUCER, conf, err);
-    if (producer->handle && initialise(producer, err))
+    if (producer->handle && weir_kafka_init_transactions(producer->kafka, producer->handle, err))
         return &producer->base;
     free_producer(&producer->base);
     return NULL;

@@ -76,9 +76,8 @@ static const weir_setting admin_defaults[] = {
 static const weir_setting producer_defaults[] = {
     {"enable.idempotence", "true"},
     {"acks", "all"},
-    /* A commit does not wait for it. */
-    {"linger.ms", "10"},
-    {"batch.size", "262144"},
+    /* So batches go when they are full, or at a commit, which does not wait for this. */
+    {"linger.ms", "250"},
     /* Leaves it to each topic to say what is too large. */
     {"message.max.bytes", "100000000"},
     /* The producer counts its memory itself, since these leave out keys and headers. */
@@ -187,6 +186,13 @@ void weir_kafka_set_number(rd_kafka_conf_t *conf, const char *name, int64_t valu
     char text[WEIR_DECIMAL_SIZE + 1];
     snprintf(text, sizeof text, "%" PRId64, value);
     weir_kafka_set(conf, name, text);
+}
+
+size_t weir_kafka_get_number(const rd_kafka_conf_t *conf, const char *name)
+{
+    char text[WEIR_DECIMAL_SIZE + 1] = "";
+    rd_kafka_conf_get(conf, name, text, &(size_t){sizeof text});
+    return strtoull(text, NULL, 10);
 }
 
 static void set_defaults(rd_kafka_conf_t *conf, const weir_setting *settings)

@@ -213,6 +213,13 @@ static bool delete_topic(weir_cluster *cluster, const char *name, weir_error *er
     return unlock(broker, true);
 }
 
+static bool try_writing(weir_cluster *cluster, const char *transactional_id, const char *topic,
+                        weir_error *err)
+{
+    (void)cluster, (void)transactional_id, (void)topic, (void)err;
+    return true;
+}
+
 static bool delete_group(weir_cluster *cluster, const char *group, weir_error *err)
 {
     (void)group;
@@ -259,6 +266,7 @@ static const weir_cluster_driver driver = {
     .group_offsets = group_offsets,
     .delete_topic = delete_topic,
     .delete_group = delete_group,
+    .try_writing = try_writing,
 };
 
 weir_cluster *weir_memory_cluster_new(weir_cancel *cancel)

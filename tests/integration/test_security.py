@@ -10,7 +10,7 @@ import pytest
 from harness import ROOT
 from harness.client import Client, Record
 from harness.job import Job
-from harness.process import Port, wait_for
+from harness.process import Port
 from harness.secure import PASSWORD, USER, Right, SecureKafka, TokenServer
 from harness.servers import kafka_tool
 
@@ -195,18 +195,10 @@ def test_kafkas_own_tools_take_the_reports_lines(kafka, client, job, report):
     ("--topic", "-1-", "Read"), ("--topic", "-1-", "Write"), ("--topic", "-1-", "DescribeConfigs"),
     ("--topic", "-shuffle-", "Delete"), ("--transactional-id", "-1-", "Write"),
     ("--group", "-1", "Read")])
-def test_each_right_is_needed(client, job, provide, logins, resource, end, operation):
+def test_each_missing_right_stops_the_start(job, provide, logins, resource, end, operation):
     [withheld] = provide(lambda right: (right.resource, right.operation) == (resource, operation)
                          and right.name.endswith(end))
-    processor = job.start(settings=as_keys(logins["plain"]))
-    writer = client.writer(job.input)
-
-    def feed_and_see():
-        writer.write([Record(value=b"word")])
-        return processor.exit_code is not None
-
-    wait_for(feed_and_see, "the processor's end", interval=0.5)
-    line = last_words(processor)
+    line = last_words(job.start(settings=as_keys(logins["plain"])))
     assert "grant this Kafka user" in line
     assert ("transactional" if resource == "--transactional-id" else withheld.name) in line.lower()
 
