@@ -68,12 +68,29 @@ static bool judge_error(weir_kafka_feed *feed, rd_kafka_resp_err_t code, const c
     return true;
 }
 
+/* librdkafka allocates a parser even to find no headers, at a tenth of all that a record costs. But
+ * it points into the record as Kafka stores it: key, the value's length as a zigzag varint, value,
+ * number of headers. Where that shape shows, the last tells. */
+static bool plainly_lacks_headers(const rd_kafka_message_t *message)
+{
+    const uint8_t *value = message->payload;
+    size_t zigzag = 2 * message->len;
+    if (!value || !zigzag || zigzag >= 1 << 14)
+        return false;
+    bool in_place = zigzag < 0x80
+                        ? value[-1] == zigzag
+                        : value[-1] == zigzag >> 7 && value[-2] == (uint8_t)(zigzag | 0x80);
+    return in_place && value[message->len] == 0;
+}
+
 /* Adds the message's headers to the batch's, after the `used` that are there. */
 static rd_kafka_resp_err_t take_headers(kafka_consumer *consumer, const rd_kafka_message_t *message,
                                         size_t used, size_t *count)
 {
-    rd_kafka_headers_t *headers;
-    rd_kafka_resp_err_t code = rd_kafka_message_headers(message, &headers);
+    rd_kafka_headers_t *headers = NULL;
+    rd_kafka_resp_err_t code = plainly_lacks_headers(message)
+                                   ? RD_KAFKA_RESP_ERR__NOENT
+                                   : rd_kafka_message_headers(message, &headers);
     *count = code ? 0 : rd_kafka_header_cnt(headers);
     if (code)
         return code == RD_KAFKA_RESP_ERR__NOENT ? RD_KAFKA_RESP_ERR_NO_ERROR : code;

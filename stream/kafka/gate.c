@@ -1,6 +1,5 @@
 #include "stream/kafka/gate.h"
 
-#include "base/memory.h"
 #include "stream/kafka/client.h"
 
 enum {
@@ -9,15 +8,6 @@ enum {
     /* librdkafka's own memory for a fetched record. */
     RECORD_COST = 320,
 };
-
-static bool has_room(weir_kafka_gate *gate, size_t size)
-{
-    size_t length = gate->queue ? rd_kafka_queue_length(gate->queue) : 0;
-    if (length == 0)
-        gate->admitted_bytes = 0;
-    return length == 0 || (gate->record_cost && length * gate->record_cost < gate->limit_bytes &&
-                           length * RECORD_COST + gate->admitted_bytes + size < gate->limit_bytes);
-}
 
 static rd_kafka_resp_err_t admit(rd_kafka_t *handle, int socket, const char *broker,
                                  int32_t broker_id, int16_t key, int16_t version,
@@ -32,9 +22,10 @@ static rd_kafka_resp_err_t admit(rd_kafka_t *handle, int socket, const char *bro
     if (key != FETCH_KEY || code)
         return RD_KAFKA_RESP_ERR_NO_ERROR;
     pthread_mutex_lock(&gate->mutex);
-    while (!has_room(gate, size))
+    /* All that wait pass together, so that no broker starves. */
+    for (uint64_t round = gate->round;
+         round == gate->round && gate->queue && rd_kafka_queue_length(gate->queue);)
         pthread_cond_wait(&gate->emptied, &gate->mutex);
-    gate->admitted_bytes += size;
     weir_kafka_ration_answered(&gate->ration, size);
     pthread_mutex_unlock(&gate->mutex);
     return RD_KAFKA_RESP_ERR_NO_ERROR;
@@ -48,14 +39,11 @@ static rd_kafka_resp_err_t intercept(rd_kafka_t *handle, const rd_kafka_conf_t *
     return rd_kafka_interceptor_add_on_response_received(handle, "weir", admit, gate);
 }
 
-void weir_kafka_gate_init(weir_kafka_gate *gate, size_t limit_bytes, rd_kafka_conf_t *conf)
+void weir_kafka_gate_init(weir_kafka_gate *gate, size_t answer_bytes, rd_kafka_conf_t *conf)
 {
-    *gate = (weir_kafka_gate){.limit_bytes = limit_bytes};
-    char most[32] = "";
-    rd_kafka_conf_get(conf, "fetch.max.bytes", most, &(size_t){sizeof most});
-    /* A half, as the next fetch is on its way before an answer's records are seen. */
-    gate->ration = (weir_kafka_ration){.most_bytes = strtoull(most, NULL, 10),
-                                       .unpacked_limit = limit_bytes / 2};
+    *gate =
+        (weir_kafka_gate){.ration = {.most_bytes = weir_kafka_get_number(conf, "fetch.max.bytes"),
+                                     .unpacked_limit = answer_bytes}};
     pthread_mutex_init(&gate->mutex, NULL);
     weir_condition_init(&gate->emptied);
     rd_kafka_conf_interceptor_add_on_new(conf, "weir", intercept, gate);
@@ -91,15 +79,10 @@ void weir_kafka_gate_lift(weir_kafka_gate *gate)
 void weir_kafka_gate_note(weir_kafka_gate *gate, size_t count, size_t bytes, bool emptied)
 {
     pthread_mutex_lock(&gate->mutex);
-    if (count) {
-        /* Quick to rise and slow to fall. */
-        size_t cost = RECORD_COST + bytes / count;
-        gate->record_cost = WEIR_MAX(cost, gate->record_cost - gate->record_cost / 16);
-    }
-    weir_kafka_ration_read(&gate->ration, bytes, emptied);
+    weir_kafka_ration_read(&gate->ration, bytes + count * RECORD_COST, emptied);
     size_fetches(gate);
     if (emptied) {
-        gate->admitted_bytes = 0;
+        gate->round++;
         pthread_cond_broadcast(&gate->emptied);
     }
     pthread_mutex_unlock(&gate->mutex);

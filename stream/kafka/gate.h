@@ -1,11 +1,13 @@
-/* Bounds a consumer's queue, by keeping each answer to a fetch unparsed until there is room.
+/* Bounds a consumer's queue, by keeping each answer to a fetch unparsed until the queue is empty.
  *
  * librdkafka's own limits serve badly. They count neither keys, headers nor its cost per record;
  * 2.0.2 sleeps for a second on meeting them; and each time they are met, fetching starts over from
  * the first partition, so that under a backlog the others starve. The gate instead makes the
  * broker's thread wait, in an interceptor that runs with no lock held.
  *
- * The queue passes the limit by at most one answer from each broker, and the ration sizes those.
+ * So the queue holds at most one answer from each broker, and the ration sizes those. The broker
+ * prepares the next meanwhile. Parsing and reading in turns is also cheaper than at once: records
+ * are still in the processor's caches, and two cores do not fight over librdkafka's counters.
  * Threads: the consumer's reader. */
 #ifndef WEIR_STREAM_KAFKA_GATE_H
 #define WEIR_STREAM_KAFKA_GATE_H
@@ -19,11 +21,8 @@ typedef struct {
     pthread_cond_t emptied;
     /* NULL lets everything pass. */
     rd_kafka_queue_t *queue;
-    size_t limit_bytes;
-    /* Of the answers let in since the queue was empty, as they came over the wire. */
-    size_t admitted_bytes;
-    /* The memory of a record, judged by those last read. This sees through compression. */
-    size_t record_cost;
+    /* Counts the times that the queue was found empty. */
+    uint64_t round;
     weir_kafka_ration ration;
     /* The handle's live settings, and the `fetch.max.bytes` in them. */
     rd_kafka_conf_t *conf;
@@ -32,8 +31,9 @@ typedef struct {
     atomic_uint look_ups;
 } weir_kafka_gate;
 
-/* The gate outlives the handle that `conf` is for. */
-void weir_kafka_gate_init(weir_kafka_gate *gate, size_t limit_bytes, rd_kafka_conf_t *conf);
+/* `answer_bytes` is the memory for one answer's records. The gate outlives the handle that `conf`
+ * is for. */
+void weir_kafka_gate_init(weir_kafka_gate *gate, size_t answer_bytes, rd_kafka_conf_t *conf);
 /* Before the first feed starts. */
 void weir_kafka_gate_guard(weir_kafka_gate *gate, rd_kafka_t *handle, rd_kafka_queue_t *queue);
 /* Lets everything pass. Before the queue is destroyed. */

@@ -2,9 +2,12 @@
 
 #include "base/memory.h"
 
-/* The smallest records take some 30 times their size on the wire, so an answer to a fetch takes at
- * most the half of the memory that the gate leaves. */
-enum { FETCHES_PER_MEMORY = 64 };
+enum {
+    /* One for each of a few brokers. */
+    ANSWERS_PER_MEMORY = 4,
+    /* The smallest records take some 30 times their size on the wire, and may come unforeseen. */
+    FETCHES_PER_MEMORY = 32,
+};
 
 static void ring(rd_kafka_t *handle, void *bell)
 {
@@ -30,7 +33,7 @@ bool weir_kafka_inbox_open(weir_kafka_inbox *inbox, weir_kafka *kafka,
     inbox->backstop_bytes = memory / WEIR_KIB * WEIR_KIB;
     weir_kafka_set_number(conf, "queued.max.messages.kbytes", (int64_t)(memory / WEIR_KIB));
     weir_kafka_set(conf, "queued.min.messages", "10000000");
-    weir_kafka_gate_init(&inbox->gate, memory / 2, conf);
+    weir_kafka_gate_init(&inbox->gate, memory / ANSWERS_PER_MEMORY, conf);
     inbox->handle = weir_kafka_open(kafka, RD_KAFKA_CONSUMER, conf, err);
     if (!inbox->handle)
         return false;

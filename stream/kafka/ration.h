@@ -10,9 +10,9 @@
 /* Starts as zeros, but for the first two. */
 typedef struct {
     size_t most_bytes;
-    /* What the keys and values of one answer may take. */
+    /* What the records of one answer may take. */
     size_t unpacked_limit;
-    /* Sums that fade with each answer: its size, and the keys and values read. */
+    /* Sums that fade with each answer: its size, and the memory of the records read. */
     double packed;
     double unpacked;
     /* Their ratio, quick to rise and slow to fall. */
@@ -25,7 +25,7 @@ typedef struct {
 } weir_kafka_ration;
 
 void weir_kafka_ration_answered(weir_kafka_ration *ration, size_t bytes);
-/* `bytes` of keys and values were read; `emptied` if no more wait. */
+/* Records that took `bytes` of memory were read; `emptied` if no more wait. */
 void weir_kafka_ration_read(weir_kafka_ration *ration, size_t bytes, bool emptied);
 size_t weir_kafka_ration_bytes(const weir_kafka_ration *ration);
 #endif
