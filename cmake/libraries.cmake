@@ -35,11 +35,13 @@ weir_use_library(curl curl/curl.h ${WEIR_RDKAFKA_PREFIX})
 # Without it, zookeeper.h hides the threaded client's calls.
 target_compile_definitions(weir_libraries INTERFACE THREADED)
 
-# mimalloc replaces malloc for every library, so it must be linked first, and although no symbol
-# of its own is named. Sanitizers bring their own allocator.
+# mimalloc replaces malloc for every library, so it must be linked first.
+# Sanitizers bring their own allocator.
 add_library(weir_allocator INTERFACE)
 if(NOT WEIR_SANITIZE)
   find_library(mimalloc_LIBRARY mimalloc REQUIRED)
-  target_link_libraries(weir_allocator INTERFACE
-                        -Wl,--push-state,--no-as-needed ${mimalloc_LIBRARY} -Wl,--pop-state)
+  find_path(mimalloc_INCLUDE_DIR mimalloc.h REQUIRED)
+  target_link_libraries(weir_allocator INTERFACE ${mimalloc_LIBRARY})
+  target_include_directories(weir_allocator SYSTEM INTERFACE ${mimalloc_INCLUDE_DIR})
+  target_sources(weir_allocator INTERFACE ${CMAKE_CURRENT_LIST_DIR}/allocator.c)
 endif()

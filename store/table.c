@@ -6,8 +6,8 @@
 
 enum {
     LEAST_SLOTS = 256,
-    /* Smaller tables stay in the processor's caches by themselves. */
-    PREFETCH_FROM_COUNT = 8192,
+    /* Low, since fetched records push even a small table out of the processor's caches. */
+    PREFETCH_FROM_COUNT = 256,
     PREFETCH_WINDOW = 32,
 };
 
