@@ -78,14 +78,27 @@ static bool start_other_sources(weir_task *task)
     return true;
 }
 
-/* A drain reads a table up to its present end. Stopping short of that would vouch for rows that
- * were never sent. */
+static bool all_streams_have_stopped(const weir_task *task)
+{
+    for (size_t i = 0; i < task->source_count; i++) {
+        const weir_source *source = &task->sources[i];
+        for (size_t at = 0; source->table && at < source->mark->sender_count; at++)
+            if (source->mark->senders[at].ended < weir_streams_stopped(task->end_token))
+                return false;
+    }
+    return true;
+}
+
+/* A drain reads a table up to where it ends once no task reads a stream any more. Stopping short of
+ * that would vouch for rows that were never sent. */
 static bool find_stops(weir_task *task)
 {
     for (size_t i = 0; task->end_token && i < task->source_count; i++) {
         weir_source *source = &task->sources[i];
         if (!is_table_input(source) || source->stop_offset != INT64_MAX)
             continue;
+        if (!all_streams_have_stopped(task))
+            return true;
         int64_t high = -1;
         if (!weir_source_ask_end(source, &high, &task->error))
             return weir_task_note_failure(task);

@@ -8,6 +8,14 @@
 
 bool weir_plan_shuffles_tables(const weir_plan *plan);
 
+/* What a task tells of an ending while only its tables are still read. A token is an offset in the
+ * coordinator topic, where no ending follows another directly, so this is above all earlier ones.
+ */
+static inline uint64_t weir_streams_stopped(uint64_t end_token)
+{
+    return end_token - 1;
+}
+
 /* Vouches if it can, and starts the task's other sources once its tables are loaded. */
 bool weir_tables_progress(weir_task *task);
 /* Notes that a frame written at that time wants this task's word, and tells whether it has every

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "container/tables.h"
 #include "container/timers.h"
 
 enum {
@@ -216,6 +217,8 @@ static weir_note note_for(weir_task *task, const weir_shuffle_spec *shuffle)
     if (shuffle->table ? weir_inputs_ended(task, true)
                        : task->end_token && checkpoint->ended_stages >= shuffle->stage)
         note.ended = task->end_token;
+    else if (shuffle->table && task->end_token)
+        note.ended = weir_streams_stopped(task->end_token);
     if (shuffle->table) {
         note.time_ms = task->vouched_ms ? task->vouched_ms : WEIR_NO_TIME;
     } else if (task->plan->event_time) {

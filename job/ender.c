@@ -78,8 +78,12 @@ bool weir_ender_propose_present_end(weir_ender *ender, weir_error *err)
     int32_t *counts = weir_alloc(config->input_count, sizeof *counts);
     json_t *offsets = weir_allocated(json_object());
     bool ok = weir_topics_count_inputs(ender->options, &(weir_shape){0}, counts, err);
-    for (size_t i = 0; ok && i < config->input_count; i++)
-        ok = add_ends(ender->options->cluster, config->inputs[i].topic, counts[i], offsets, err);
+    /* Tables last, so that they hold each row that was written before a record within the ends. */
+    for (int tables = 0; tables <= 1; tables++)
+        for (size_t i = 0; ok && i < config->input_count; i++)
+            ok =
+                config->inputs[i].table != tables ||
+                add_ends(ender->options->cluster, config->inputs[i].topic, counts[i], offsets, err);
     ok = ok && propose_round(ender->ledger, ender->rounds_before + 1, json_incref(offsets), err);
     json_decref(offsets);
     free(counts);

@@ -70,6 +70,19 @@ bool weir_repair_partitions(const weir_remote *remote, const char *topic, int32_
            err->kind == WEIR_ERROR_NOT_FOUND;
 }
 
+/* The client never splits a batch that a topic refuses. */
+static bool fit_changelogs(const weir_remote *remote, size_t *batch_bytes, weir_error *err)
+{
+    for (size_t i = 0; i < remote->config->plan->store_count; i++) {
+        weir_topic_policy policy;
+        if (weir_cluster_policy(remote->cluster, remote->config->stores[i].changelog, &policy, err))
+            *batch_bytes = WEIR_MIN(*batch_bytes, (size_t)policy.max_message_bytes);
+        else if (err->kind != WEIR_ERROR_NOT_FOUND)
+            return false;
+    }
+    return true;
+}
+
 bool weir_seize(weir_remote *remote, int32_t transaction_timeout_ms, weir_seizure *seizure,
                 weir_error *err)
 {
@@ -79,7 +92,10 @@ bool weir_seize(weir_remote *remote, int32_t transaction_timeout_ms, weir_seizur
     seizure->id = weir_producer_id_new(seizure->job);
     weir_producer_options options = {.transactional_id = seizure->id.text,
                                      .transaction_timeout_ms = transaction_timeout_ms,
-                                     .memory_bytes = 32 * WEIR_MIB};
+                                     .memory_bytes = 32 * WEIR_MIB,
+                                     .batch_bytes = SIZE_MAX};
+    if (!fit_changelogs(remote, &options.batch_bytes, err))
+        return false;
     seizure->producer = weir_producer_new(remote->cluster, &options, err);
     if (!seizure->producer)
         return false;

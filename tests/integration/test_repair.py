@@ -1,9 +1,14 @@
 """weir startpoint, drain, run --until-end, reset and import, on real servers."""
+import itertools
 import json
 import struct
 import time
 
+import pytest
+
 from harness.client import Record
+from harness.job import WEIR
+from harness.process import Process, wait_for
 
 
 def counts(client, job):
@@ -39,6 +44,42 @@ def test_startpoints_and_runs_until_the_end(new_job, client, weir):
     assert weir("startpoint", job.file, "--time", "2025-06-30T14:00:00").returncode == 2
 
 
+@pytest.mark.parametrize("ending", ["drain", "until-end"])
+def test_an_ending_cuts_no_record_off_from_its_row(new_job, client, ending):
+    job = new_job("enrich", 2)
+    table = f"{job.input}-table"
+    client.create_topic(table, 16)
+    settings = {"app.table": f"kafka.{table}"}
+    rows, records, numbers = client.writer(table), client.writer(job.input), itertools.count()
+
+    def write_pairs():
+        keys = [b"%d" % next(numbers) for _ in range(16)]
+        rows.write([Record(key, b"row") for key in keys])
+        records.write([Record(key, b"x" * 300) for key in keys])
+
+    def write_until_ended(*processes):
+        wait_for(lambda: write_pairs() or all(each.exit_code is not None for each in processes),
+                 "the end", interval=0)
+        assert [each.wait() for each in processes] == [0] * len(processes)
+
+    def launch(*arguments):
+        keys = [f"{key}={value}" for key, value in settings.items()]
+        return Process([WEIR, *arguments, job.file, *keys], job.folder / "command.log")
+
+    write_pairs()
+    if ending == "drain":
+        # It hears late of whatever is small, as the order to drain is.
+        deaf = {"systems.kafka.consumer.fetch.min.bytes": 1000,
+                "systems.kafka.consumer.fetch.wait.max.ms": 1000}
+        processors = [job.start("a", settings), job.start("b", settings | deaf)]
+        job.wait_until_shared(16, *processors)
+        write_until_ended(launch("drain"), *processors)
+    else:
+        settings["job.logged.store.base.dir"] = job.folder / "state"
+        write_until_ended(launch("run", "--until-end"))
+    assert {record.value[300:] for record in client.read(job.output)} == {b"|row"}
+
+
 def test_a_drain_ends_every_processor_and_a_reset_forgets_the_job(new_job, client, weir):
     job = new_job("wordcount", 1)
     client.feed(job.input, [Record(value=b"a b a")])
@@ -69,28 +110,40 @@ def test_a_drain_ends_every_processor_and_a_reset_forgets_the_job(new_job, clien
     assert counts(client, job) == {b"a": 2, b"b": 1}
 
 
-def test_import_of_twelve_tasks(new_job, client, weir, cleanup):
-    job = new_job("count", 12, lone=True)
-    name = job.full_name.removesuffix("-1")
-    checkpoints, changelog = f"__samza_checkpoint_ver_1_for_{name}_1", f"{name}.counts"
-    client.create_topic(checkpoints)
-    cleanup.callback(client.delete_topics, checkpoints)
-    client.create_topic(changelog, 12)
+def samza_offset(topic, partition, offset):
+    return {f"SystemStreamPartition [kafka, {topic}, {partition}]": {
+        "system": "kafka", "stream": topic, "partition": str(partition), "offset": offset}}
 
-    def entry(topic, partition, offset):
-        return {f"SystemStreamPartition [kafka, {topic}, {partition}]": {
-            "system": "kafka", "stream": topic, "partition": str(partition), "offset": offset}}
 
+def samza_checkpoint(task, offsets):
+    key = {"taskName": f"Partition {task}", "type": "checkpoint"}
+    return Record(json.dumps(key).encode(), json.dumps(offsets).encode())
+
+
+@pytest.fixture
+def samza_job(new_job, client, cleanup):
+    """Makes a job, and the checkpoint topic and changelog of the Samza job that it follows."""
+    def make(tasks):
+        job = new_job("count", tasks, lone=True)
+        name = job.full_name.removesuffix("-1")
+        checkpoints, changelog = f"__samza_checkpoint_ver_1_for_{name}_1", f"{name}.counts"
+        client.create_topic(checkpoints)
+        cleanup.callback(client.delete_topics, checkpoints)
+        client.create_topic(changelog, tasks)
+        return job, checkpoints, changelog
+    return make
+
+
+def test_import_of_twelve_tasks(samza_job, client, weir):
+    job, checkpoints, changelog = samza_job(12)
     records = []
     for place, task in enumerate(sorted(range(12), key=str)):
         key = b"k%d" % task
         records += [Record(key, b"", partition=task)] * 3
         records += [Record(key, struct.pack(">q", count), partition=place, topic=changelog)
                     for count in (100 + task, 500)]
-        records.append(Record(
-            json.dumps({"taskName": f"Partition {task}", "type": "checkpoint"}).encode(),
-            json.dumps(entry(job.input, task, "1") | entry(changelog, place, "17-1:0")).encode(),
-            topic=checkpoints))
+        offsets = samza_offset(job.input, task, "1") | samza_offset(changelog, place, "17-1:0")
+        client.feed(checkpoints, [samza_checkpoint(task, offsets)])
     client.feed(job.input, records)
 
     succeeds(weir("import", job.file))
@@ -98,3 +151,15 @@ def test_import_of_twelve_tasks(new_job, client, weir, cleanup):
     assert counts(client, job) == {b"k%d" % task: 101 + task for task in range(12)}
     assert (client.end_offsets(checkpoints), client.end_offsets(changelog)) == ([12], [2] * 12)
     assert b"has begun" in weir("import", job.file).stderr
+
+
+def test_import_keeps_to_the_changelogs_limit(samza_job, client, weir):
+    job, checkpoints, changelog = samza_job(1)
+    client.create_topic(f"{job.full_name}-changelog-counts", 1,
+                        {"cleanup.policy": "compact", "max.message.bytes": "20000"})
+    client.feed(changelog, [Record(b"%d" % key, struct.pack(">q", 7)) for key in range(5000)])
+    client.feed(job.input, [Record(b"4999", b"")] * 2)
+    client.feed(checkpoints, [samza_checkpoint(0, samza_offset(job.input, 0, "0"))])
+    succeeds(weir("import", job.file, "--changelogs", f"counts={changelog}"))
+    run_until_end(weir, job)
+    assert counts(client, job) == {b"4999": 8}
