@@ -94,24 +94,24 @@ static void run_round(const weir_context *context, round_of_work *work)
                  purging ? "purge shuffles" : "mirror offsets to the consumer group", err.message);
 }
 
-static bool may_write(const weir_context *context, const char *topic, weir_error *err)
-{
-    weir_producer_id id = weir_producer_id_new(context->job);
-    return weir_cluster_try_writing(context->cluster, id.text, topic, err) ||
-           err->kind != WEIR_ERROR_FATAL;
-}
-
 /* Outputs may get their first record days later. The job's own topics share a right with its
- * checkpoints, and must stay untouched until the shape has them. */
-static void check_rights_to_write(const weir_context *context)
+ * checkpoints, and must stay untouched until the shape has them. A try that gets no answer is left
+ * for the next round. */
+static void check_rights_to_write(const weir_context *context, size_t *checked)
 {
     const weir_config *config = context->config;
-    weir_error err;
-    bool ok = !config->letter_topic || may_write(context, config->letter_topic, &err);
-    for (size_t i = 0; ok && i < config->plan->output_count; i++)
-        ok = may_write(context, config->output_topics[i], &err);
-    if (!ok)
-        context->listener.failed(context->listener.context, &err);
+    size_t outputs = config->plan->output_count;
+    for (; *checked < outputs + (config->letter_topic != NULL); ++*checked) {
+        const char *topic =
+            *checked < outputs ? config->output_topics[*checked] : config->letter_topic;
+        weir_producer_id id = weir_producer_id_new(context->job);
+        weir_error err;
+        if (weir_cluster_try_writing(context->cluster, id.text, topic, &err))
+            continue;
+        if (err.kind == WEIR_ERROR_FATAL)
+            context->listener.failed(context->listener.context, &err);
+        return;
+    }
 }
 
 void *weir_mirror_run(void *argument)
@@ -119,8 +119,9 @@ void *weir_mirror_run(void *argument)
     const weir_context *context = argument;
     round_of_work inputs = {.kind = WEIR_SOURCE_INPUT};
     round_of_work shuffles = {.kind = WEIR_SOURCE_SHUFFLE};
-    check_rights_to_write(context);
+    size_t checked = 0;
     for (;;) {
+        check_rights_to_write(context, &checked);
         int64_t deadline_ms = weir_now_ms() + ROUND_MS;
         if (!weir_roster_await_mirror(context->roster, deadline_ms))
             break;

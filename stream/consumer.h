@@ -10,8 +10,8 @@ typedef struct weir_consumer weir_consumer;
 typedef struct weir_feed weir_feed;
 
 typedef struct {
-    /* Bounds what is fetched ahead, with the client's own cost for each record. The answer to
-     * one fetch from each broker gets a quarter. Answers are sized by how far the last ones
+    /* Bounds what is fetched ahead, with the client's own cost for each record. The brokers'
+     * answers to one fetch each share it. Answers are sized by how far the last ones
      * unpacked, but hold one producer's batch at least. */
     size_t memory_bytes;
     /* How long the broker may hold a fetch that finds nothing. A new feed waits that long too. */

@@ -1,5 +1,6 @@
 #include "stream/kafka/gate.h"
 
+#include "base/memory.h"
 #include "stream/kafka/client.h"
 
 enum {
@@ -7,6 +8,8 @@ enum {
     METADATA_KEY = 3,
     /* librdkafka's own memory for a fetched record. */
     RECORD_COST = 320,
+    /* How many brokers to leave room for, until more have been seen to answer at once. */
+    LEAST_ANSWERS = 4,
 };
 
 static rd_kafka_resp_err_t admit(rd_kafka_t *handle, int socket, const char *broker,
@@ -22,10 +25,14 @@ static rd_kafka_resp_err_t admit(rd_kafka_t *handle, int socket, const char *bro
     if (key != FETCH_KEY || code)
         return RD_KAFKA_RESP_ERR_NO_ERROR;
     pthread_mutex_lock(&gate->mutex);
+    gate->waiting++;
+    gate->ration.unpacked_limit =
+        WEIR_MIN(gate->ration.unpacked_limit, gate->memory_bytes / gate->waiting);
     /* All that wait pass together, so that no broker starves. */
     for (uint64_t round = gate->round;
          round == gate->round && gate->queue && rd_kafka_queue_length(gate->queue);)
         pthread_cond_wait(&gate->emptied, &gate->mutex);
+    gate->waiting--;
     weir_kafka_ration_answered(&gate->ration, size);
     pthread_mutex_unlock(&gate->mutex);
     return RD_KAFKA_RESP_ERR_NO_ERROR;
@@ -39,11 +46,12 @@ static rd_kafka_resp_err_t intercept(rd_kafka_t *handle, const rd_kafka_conf_t *
     return rd_kafka_interceptor_add_on_response_received(handle, "weir", admit, gate);
 }
 
-void weir_kafka_gate_init(weir_kafka_gate *gate, size_t answer_bytes, rd_kafka_conf_t *conf)
+void weir_kafka_gate_init(weir_kafka_gate *gate, size_t memory_bytes, rd_kafka_conf_t *conf)
 {
     *gate =
-        (weir_kafka_gate){.ration = {.most_bytes = weir_kafka_get_number(conf, "fetch.max.bytes"),
-                                     .unpacked_limit = answer_bytes}};
+        (weir_kafka_gate){.memory_bytes = memory_bytes,
+                          .ration = {.most_bytes = weir_kafka_get_number(conf, "fetch.max.bytes"),
+                                     .unpacked_limit = memory_bytes / LEAST_ANSWERS}};
     pthread_mutex_init(&gate->mutex, NULL);
     weir_condition_init(&gate->emptied);
     rd_kafka_conf_interceptor_add_on_new(conf, "weir", intercept, gate);

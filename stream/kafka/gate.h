@@ -23,6 +23,9 @@ typedef struct {
     rd_kafka_queue_t *queue;
     /* Counts the times that the queue was found empty. */
     uint64_t round;
+    /* Shared among the most answers that have waited at once. */
+    size_t memory_bytes;
+    size_t waiting;
     weir_kafka_ration ration;
     /* The handle's live settings, and the `fetch.max.bytes` in them. */
     rd_kafka_conf_t *conf;
@@ -31,9 +34,8 @@ typedef struct {
     atomic_uint look_ups;
 } weir_kafka_gate;
 
-/* `answer_bytes` is the memory for one answer's records. The gate outlives the handle that `conf`
- * is for. */
-void weir_kafka_gate_init(weir_kafka_gate *gate, size_t answer_bytes, rd_kafka_conf_t *conf);
+/* The gate outlives the handle that `conf` is for. */
+void weir_kafka_gate_init(weir_kafka_gate *gate, size_t memory_bytes, rd_kafka_conf_t *conf);
 /* Before the first feed starts. */
 void weir_kafka_gate_guard(weir_kafka_gate *gate, rd_kafka_t *handle, rd_kafka_queue_t *queue);
 /* Lets everything pass. Before the queue is destroyed. */

@@ -3,8 +3,6 @@
 #include "base/memory.h"
 
 enum {
-    /* One for each of a few brokers. */
-    ANSWERS_PER_MEMORY = 4,
     /* The smallest records take some 30 times their size on the wire, and may come unforeseen. */
     FETCHES_PER_MEMORY = 32,
 };
@@ -33,7 +31,7 @@ bool weir_kafka_inbox_open(weir_kafka_inbox *inbox, weir_kafka *kafka,
     inbox->backstop_bytes = memory / WEIR_KIB * WEIR_KIB;
     weir_kafka_set_number(conf, "queued.max.messages.kbytes", (int64_t)(memory / WEIR_KIB));
     weir_kafka_set(conf, "queued.min.messages", "10000000");
-    weir_kafka_gate_init(&inbox->gate, memory / ANSWERS_PER_MEMORY, conf);
+    weir_kafka_gate_init(&inbox->gate, memory, conf);
     inbox->handle = weir_kafka_open(kafka, RD_KAFKA_CONSUMER, conf, err);
     if (!inbox->handle)
         return false;

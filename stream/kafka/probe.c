@@ -7,9 +7,9 @@
 
 enum {
     ADD_PARTITIONS_KEY = 24,
-    /* Far longer than a probe takes. The transaction holds no record, so it stalls no reader, and
-     * is left to time out. */
-    TRANSACTION_MS = 30000,
+    /* Longer than a probe takes, and no longer than a worker's. The transaction holds no record,
+     * so it stalls no reader, and is left to time out. */
+    TRANSACTION_MS = 10000,
     /* For another thread of librdkafka's to act on an answer. */
     SETTLE_MS = 300,
 };
