@@ -3,7 +3,7 @@
 # Then write to the topic `lines`, and read `counts`, at 127.0.0.1:9092.
 services:
   topics:
-    image: apache/kafka:4.4.0
+    image: apache/kafka:4.2.2
     command: [/opt/kafka/bin/kafka-topics.sh, --bootstrap-server, "kafka:9094", --create,
               --if-not-exists, --topic, lines, --partitions, "8"]
     depends_on:

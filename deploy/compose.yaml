@@ -4,7 +4,7 @@ name: weir
 
 services:
   kafka:
-    image: apache/kafka:4.4.0
+    image: apache/kafka:4.2.2
     ports:
       - 127.0.0.1:${WEIR_KAFKA_PORT:-9092}:9092
     env_file: kafka.env
