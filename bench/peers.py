@@ -140,7 +140,7 @@ class Streams(Peer):
             "input": trial.input, "application.id": trial.name, "bootstrap.servers": trial.kafka,
             "state.dir": trial.folder, "processing.guarantee": "exactly_once_v2",
             "commit.interval.ms": 100,
-            "num.stream.threads": 1 if app in ("copy", "enrich") else 2,
+            "num.stream.threads": 1,
             "statestore.cache.max.bytes": 64 * MIB,
             "enable.transactional.statestores": "false",
             "rocksdb.config.setter": "StreamsPeer$PointLookups",

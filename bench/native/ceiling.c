@@ -9,6 +9,8 @@
 #include "bench/native/tally.h"
 
 enum { BATCH = 256, COMMIT_MS = 100, COMMIT_TIMEOUT_MS = 30000, INIT_ATTEMPT_MS = 10 };
+/* As batch.num.messages. */
+enum { FULL_BATCH = 10000 };
 
 typedef struct {
     int64_t next_offset;
@@ -43,8 +45,9 @@ static void open_producer(worker *self)
     const char *output = weir_bench_text(self->arguments, "output");
     char *id = weir_format("%s-%" PRId32, output, self->source.first);
     self->producer = weir_bench_producer(
-        self->source.brokers, (const char *[]){"transactional.id", id, "linger.ms", "20",
-                                               "queue.buffering.max.messages", "1000000", NULL});
+        self->source.brokers,
+        (const char *[]){"transactional.id", id, "linger.ms", "250", "batch.num.messages", "10000",
+                         "queue.buffering.max.messages", "1000000", NULL});
     free(id);
     self->output = weir_bench_topic(self->producer, output);
     self->changelog =
@@ -165,6 +168,10 @@ static void *work(void *argument)
         for (int32_t p = 0; p < self->source.partitions; p++)
             if (self->tasks[p].moved)
                 write_task(self, p);
+        /* A commit makes librdkafka spin while a partition has more than one batch to send. */
+        int lanes = self->source.partitions / self->source.step * (self->counts ? 2 : 1);
+        while (rd_kafka_outq_len(self->producer) > lanes * FULL_BATCH)
+            rd_kafka_poll(self->producer, COMMIT_MS);
         require(rd_kafka_commit_transaction(self->producer, COMMIT_TIMEOUT_MS));
     }
     return NULL;

@@ -64,6 +64,10 @@ def _measure(rig: Rig, workload: Workload) -> dict[str, Result]:
             return work_off(rig, engine, workload, topics[sizes[engine]], sizes[engine])
 
         warm_ups = {engine: [once(engine)] for engine in engines if engine.on_jvm}
+        # Its compilers are not done after one run.
+        for engine in engines:
+            if isinstance(engine, Streams):
+                once(engine)
         # In turns, so that a slow spell of the machine falls on all alike.
         runs: dict[Engine, list[Run]] = {engine: [] for engine in engines}
         for turn in range(rig.choices.runs or 3):
