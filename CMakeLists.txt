@@ -21,6 +21,8 @@ set(CMAKE_C_FLAGS_RELEASE "-O2")
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 add_compile_options(-fno-semantic-interposition)
+# A wide load of two fields that were just stored singly stalls the processor.
+add_compile_options(-fno-tree-slp-vectorize)
 
 include(cmake/libraries.cmake)
 include(cmake/templates.cmake)

@@ -67,7 +67,9 @@ static void push_one(weir_node *base, const weir_record *record)
         return;
     }
     aggregate_node *node = (aggregate_node *)base;
-    node->one.key = record->key;
+    /* Field by field, as it was just stored. One wide load would wait for all that came before. */
+    node->one.key.data = record->key.data;
+    node->one.key.size = record->key.size;
     node->one.value = weir_count_of_one();
     node->one.time_ms = record->time_ms;
     weir_send_record(node->keyed.shuffles[0], &node->one);
