@@ -73,11 +73,16 @@ def test_an_ending_cuts_no_record_off_from_its_row(new_job, client, ending):
                 "systems.kafka.consumer.fetch.wait.max.ms": 1000}
         processors = [job.start("a", settings), job.start("b", settings | deaf)]
         job.wait_until_shared(16, *processors)
+        # A drain that came before the first fetch would rightly leave no output.
+        with client.reader(job.output) as output:
+            wait_for(lambda: write_pairs() or output.poll(), "the first output", interval=0)
         write_until_ended(launch("drain"), *processors)
     else:
         settings["job.logged.store.base.dir"] = job.folder / "state"
         write_until_ended(launch("run", "--until-end"))
-    assert {record.value[300:] for record in client.read(job.output)} == {b"|row"}
+    taken = sum(max(0, offset) for offset in client.group_offsets(job.full_name, job.input))
+    assert taken > 0
+    assert [record.value[300:] for record in client.read(job.output)] == [b"|row"] * taken
 
 
 def test_a_drain_ends_every_processor_and_a_reset_forgets_the_job(new_job, client, weir):
