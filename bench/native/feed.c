@@ -42,6 +42,12 @@ static void print(generator *from, uint64_t first, uint64_t end)
     }
 }
 
+static void flush(rd_kafka_t *producer)
+{
+    if (rd_kafka_flush(producer, FLUSH_TIMEOUT_MS))
+        weir_bench_die("the broker did not take the input in time");
+}
+
 static void publish(generator *from, uint64_t first, uint64_t end, char **arguments)
 {
     const _Atomic bool *stopping = weir_bench_stop_flag();
@@ -70,9 +76,13 @@ static void publish(generator *from, uint64_t first, uint64_t end, char **argume
                            rate ? weir_wall_ms() - late_ms : 0);
         if (index % 1024 == 0)
             rd_kafka_poll(producer, 0);
+        /* librdkafka may take 500 ms to get its producer id, which is no delay of the engine's. */
+        if (rate && index == first) {
+            flush(producer);
+            start_ms = weir_now_ms();
+        }
     }
-    if (rd_kafka_flush(producer, FLUSH_TIMEOUT_MS))
-        weir_bench_die("the broker did not take the input in time");
+    flush(producer);
     printf("%" PRIu64 "\n", index);
 }
 
