@@ -17,6 +17,8 @@ P99_TARGETS_MS = {100: 200, 10: 50}
 ENGINES: dict[str, tuple[type[Engine], str]] = {"weir": (Weir, "task.commit.ms"),
                                                 "streams": (Streams, "commit.interval.ms")}
 WARM_UP_RECORDS = 1_000_000
+# A new broker takes thousands of commits to compile its code for them, and doubles p99 until then.
+BROKER_WARM_UP_RUNS = 3
 
 
 class Delays(NamedTuple):
@@ -65,7 +67,9 @@ def _restart(rig: Rig, name: str, workload: Workload) -> float:
 
 def run(rig: Rig) -> Iterator[Table]:
     card = Scorecard("Latency, idling and restart")
-    runs = range(rig.choices.runs or 1)
+    runs = range(rig.choices.runs or 3)
+    for _ in range(BROKER_WARM_UP_RUNS if rig.choices.pick_workloads([COPY]) else 0):
+        _delays(rig, "weir", min(P99_TARGETS_MS))
     # Only weir, unless Streams is asked for.
     for name in rig.choices.pick_engines(*(ENGINES if rig.choices.engines else ["weir"])):
         def add(label: str, figure: Figure, target: Target | None) -> None:
