@@ -70,13 +70,26 @@ static void await_join(weir_core *core, weir_peer *peer)
     weir_core_write(core, WEIR_FOR_EVICTING, changes, WEIR_COUNT(changes));
 }
 
+bool weir_barrier_overlooks_member(const weir_core *core)
+{
+    const weir_model *pending = weir_models_pending(core) ? core->models.latest.model : NULL;
+    const weir_model *confirmed = core->models.confirmed.model;
+    for (uint32_t i = 0; pending && confirmed && i < core->leader.peer_count; i++) {
+        uint64_t key = core->leader.peers[i].node.key;
+        if (weir_model_find(pending, key) == WEIR_NOBODY &&
+            weir_model_find(confirmed, key) != WEIR_NOBODY)
+            return true;
+    }
+    return false;
+}
+
 void weir_barrier_advance(weir_core *core)
 {
     const struct weir_barrier *barrier = &core->leader.barrier;
     const weir_model *model = core->models.latest.model;
     if (!barrier->joined || barrier->broken)
         return;
-    bool all_joined = true;
+    bool all_joined = !weir_barrier_overlooks_member(core);
     for (uint32_t i = 0; i < model->member_count; i++) {
         if (barrier->joined[i])
             continue;

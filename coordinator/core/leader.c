@@ -67,7 +67,8 @@ static difference compare_with(const weir_core *core, const weir_model *model)
     }
     if (model)
         found.loss |= present < core->models.member_count ||
-                      found.task_count != model->task_count || core->leader.barrier.broken;
+                      found.task_count != model->task_count || core->leader.barrier.broken ||
+                      weir_barrier_overlooks_member(core);
     return found;
 }
 
@@ -143,7 +144,11 @@ static void publish(weir_core *core, const weir_model *model)
 
 void weir_leader_written(weir_core *core, const weir_reply *reply)
 {
-    core->counters.models_published += reply->tag.purpose == WEIR_FOR_PUBLISHING;
+    if (reply->tag.purpose == WEIR_FOR_PUBLISHING) {
+        core->counters.models_published++;
+        /* Whoever registered before the model was named must be known before it is confirmed. */
+        core->membership.attempt.listing.fresh = false;
+    }
     core->leader.writing = false;
     /* Unless the watch has come already, and the version node is being read again. */
     core->models.reading.fresh &= core->models.reading.asked;

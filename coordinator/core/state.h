@@ -350,6 +350,9 @@ void weir_leader_written(weir_core *core, const weir_reply *reply);
 
 /* barrier.c */
 void weir_barrier_watch(weir_core *core);
+/* A member of the confirmed model came back just as one without it was published. It may have
+ * resumed its tasks, and the barrier would not wait for it to give them up. */
+bool weir_barrier_overlooks_member(const weir_core *core);
 void weir_barrier_advance(weir_core *core);
 void weir_barrier_got_joins(weir_core *core, const weir_reply *reply);
 void weir_barrier_evicted(weir_core *core, const weir_reply *reply);

@@ -19,6 +19,8 @@ static void test_the_job_settles_after_any_faults(void **state)
     assert_int_equal(count_failures(0, 2000), 0);
     /* Version numbers that repeat after a deletion once kept more than ten models. */
     assert_int_equal(count_failures(462723, 1), 0);
+    /* A member returns and resumes its tasks just as a model without it is published. */
+    assert_int_equal(count_failures(952162, 1), 0);
 }
 
 static char *trace_of(uint64_t seed)
