@@ -62,7 +62,9 @@ static void await_join(weir_core *core, weir_peer *peer)
     int32_t timeout_ms = core->settings.config->zk.consensus_timeout_ms;
     if (!peer->silent_ms)
         peer->silent_ms = core->now_ms;
-    if (!weir_core_due(core, peer->silent_ms + timeout_ms))
+    /* A leader that was paused must first see who has joined meanwhile. */
+    if (!weir_core_due(core, peer->silent_ms + timeout_ms) ||
+        !weir_reading_current(core->leader.barrier.reading))
         return;
     peer->silent_ms = core->now_ms;
     weir_change changes[] = {weir_core_if_member(core),

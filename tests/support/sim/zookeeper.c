@@ -78,9 +78,11 @@ static void delete_node(sim_world *world, sim_node *node)
     if (parent)
         fire(world, &parent->name, &parent->child_watchers);
     if (node->name.kind == WEIR_ZNODE_MEMBER) {
+        /* One that loses its own node may yet act on a model that it has just read. */
         SIM_EACH (world, p)
-            world->node_was_lost |= p->core && p->container.assignment.serial &&
-                                    weir_member_key(p->id) == node->name.key;
+            world->node_was_lost |=
+                p->core && (p->container.assignment.serial || p->link.owner == node->name.owner) &&
+                weir_member_key(p->id) == node->name.key;
     }
     weir_buffer_free(&node->data);
     *node = world->zookeeper.nodes[--world->zookeeper.node_count];
