@@ -8,6 +8,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -49,8 +50,28 @@ def kafka_tool(main_class: str, *arguments: str) -> str:
                           stdout=subprocess.PIPE, text=True, check=True, timeout=PATIENCE).stdout
 
 
-class Server:
-    """One JVM. It keeps its port and data across restarts. `with` starts it and kills it."""
+class Service(ABC):
+    """`with` starts it and kills it."""
+
+    @abstractmethod
+    def start(self) -> None: ...
+
+    @abstractmethod
+    def kill(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        with ExitStack() as on_failure:
+            on_failure.callback(self.kill)
+            self.start()
+            on_failure.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+
+class Server(Service):
+    """One JVM. It keeps its port and data across restarts."""
 
     def __init__(self, folder: Path, port: int) -> None:
         self.folder = folder.absolute()
@@ -91,16 +112,6 @@ class Server:
         """Kills the server and deletes its data."""
         self.kill()
         shutil.rmtree(self.data)
-
-    def __enter__(self) -> Self:
-        with ExitStack() as on_failure:
-            on_failure.callback(self.kill)
-            self.start()
-            on_failure.pop_all()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.kill()
 
 
 class ZooKeeper(Server):
@@ -164,7 +175,7 @@ def _shared_broker_settings() -> dict[str, str]:
     return {name.lower().replace("_", "."): value for name, value in pairs}
 
 
-class Kafka:
+class Kafka(Service):
     """A cluster of one or three brokers. Faults of one broker go through `brokers`."""
 
     def __init__(self, folder: Path, brokers: int = 1, port: int = 0,
@@ -224,16 +235,6 @@ class Kafka:
     def wipe(self) -> None:
         for broker in self.brokers:
             broker.wipe()
-
-    def __enter__(self) -> Self:
-        with ExitStack() as on_failure:
-            on_failure.callback(self.kill)
-            self.start()
-            on_failure.pop_all()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.kill()
 
 
 @dataclass(frozen=True)
