@@ -1,6 +1,7 @@
 #include "store/rocksdb/database.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -12,6 +13,7 @@
 #define METADATA_KEY "s"
 
 enum { TIME_SIZE = 8, LONGEST_COMPACTION_WAIT_MS = 100, COMPACTION_POLL_MS = 2 };
+enum { READ_AHEAD_BYTES = 128 * 1024 };
 
 struct weir_database {
     weir_rocksdb *rocksdb;
@@ -254,6 +256,18 @@ static bool remove_draft(weir_database *database, weir_error *err)
     return step(database, "unlink", err) && weir_remove_tree(database->draft, err);
 }
 
+/* RocksDB's file writer drops its file from the page cache, and the C API cannot turn that off.
+ * The file would come back through random reads on the worker. The kernel cuts long requests short. */
+static void cache_draft(const weir_database *database)
+{
+    int file = open(database->draft, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return;
+    for (off_t at = 0, size = lseek(file, 0, SEEK_END); at < size; at += READ_AHEAD_BYTES)
+        posix_fadvise(file, at, READ_AHEAD_BYTES, POSIX_FADV_WILLNEED);
+    close(file);
+}
+
 static bool write_draft(weir_database *database, const weir_list *sorted,
                         const weir_store_metadata *metadata, weir_error *err)
 {
@@ -266,6 +280,8 @@ static bool write_draft(weir_database *database, const weir_list *sorted,
     bool ok = fill_draft(database, writer, sorted, metadata, err);
     rocksdb_sstfilewriter_destroy(writer);
     weir_buffer_free(&database->value);
+    if (ok)
+        cache_draft(database);
     return ok;
 }
 
