@@ -78,6 +78,8 @@ struct weir_async_io {
     weir_call *last_ready;
     uint32_t ready;
     uint32_t idle_threads;
+    /* A thread has been woken or started, and has yet to look for a call. */
+    bool waking;
     /* The worker has found no reply, and may be waiting on its bell. */
     bool rings;
     /* All the threads, and those among them that are stuck in orphaned calls. */
@@ -258,15 +260,36 @@ static bool perform(weir_async_io *calls, weir_call *call)
     return true;
 }
 
+static void *perform_calls(void *argument);
+
+/* Finds one thread for the ready calls, which finds the next. If the cores are busy, threads that
+ * end a call get there first, so no more are woken than the rate of calls needs. */
+static void wake_thread(weir_async_io *calls)
+{
+    if (calls->waking || !calls->ready)
+        return;
+    if (calls->idle_threads) {
+        calls->waking = true;
+        pthread_cond_signal(&calls->readied);
+    } else if (calls->threads - calls->stuck < calls->concurrency) {
+        calls->waking = true;
+        calls->threads++;
+        ++*calls->live_threads;
+        pthread_detach(weir_thread_start("weir-call", perform_calls, calls));
+    }
+}
+
 static void *perform_calls(void *argument)
 {
     weir_async_io *calls = argument;
     pthread_mutex_lock(&calls->mutex);
+    calls->waking = false;
     while (!calls->closing) {
         weir_call *call = calls->first_ready;
         if (call) {
             calls->first_ready = call->next_ready;
             calls->ready--;
+            wake_thread(calls);
         }
         if (calls->first)
             wake_worker(calls);
@@ -274,6 +297,7 @@ static void *perform_calls(void *argument)
             calls->idle_threads++;
             pthread_cond_wait(&calls->readied, &calls->mutex);
             calls->idle_threads--;
+            calls->waking = false;
         } else if (!perform(calls, call)) {
             break;
         }
@@ -285,17 +309,6 @@ static void *perform_calls(void *argument)
     if (last)
         destroy(calls);
     return NULL;
-}
-
-/* Finds a thread for a call that has become ready. */
-static void wake_thread(weir_async_io *calls)
-{
-    if (calls->ready > calls->idle_threads && calls->threads - calls->stuck < calls->concurrency) {
-        calls->threads++;
-        ++*calls->live_threads;
-        pthread_detach(weir_thread_start("weir-call", perform_calls, calls));
-    }
-    pthread_cond_signal(&calls->readied);
 }
 
 /* ---- Admitting calls. These functions are called with the mutex held. ---- */
