@@ -17,7 +17,7 @@ enum { ALLOCATOR_SLACK_DIVISOR = 10, QUEUES_DIVISOR = 4 };
 
 /* A store's RocksDB has six files of its own open, and up to ten tables. Each Kafka client has a
  * socket and a pipe for each broker; these figures allow for about five brokers. */
-enum { STORE_FILES = 16, WORKER_FILES = 48, FIXED_FILES = 160 };
+enum { STORE_FILES = 16, CLIENT_FILES = 24, FIXED_FILES = 160 };
 
 static size_t clamp_queue(size_t bytes)
 {
@@ -28,7 +28,8 @@ static bool share_with_queues(const weir_config *config, size_t total, uint32_t 
                               size_t queue, weir_budget *budget)
 {
     const weir_plan *plan = config->plan;
-    budget->consumer_bytes = budget->producer_bytes = queue;
+    budget->consumer_bytes = queue / budget->consumers;
+    budget->producer_bytes = queue;
     budget->shuffle_bytes = plan->shuffle_count ? queue / 2 : 0;
     /* With one input, records wait only for a slow app or a full disk. */
     budget->backlog_bytes = config->input_count > 1 ? queue : queue / 8;
@@ -59,7 +60,8 @@ static bool check_files(const weir_config *config, uint32_t task_count, weir_bud
                         weir_error *err)
 {
     size_t stores = task_count * config->plan->store_count;
-    budget->files = FIXED_FILES + (size_t)budget->workers * WORKER_FILES + stores * STORE_FILES;
+    size_t clients = (size_t)budget->workers * (budget->consumers + 1);
+    budget->files = FIXED_FILES + clients * CLIENT_FILES + stores * STORE_FILES;
     struct rlimit limit;
     return !stores || getrlimit(RLIMIT_NOFILE, &limit) != 0 || budget->files <= limit.rlim_max ||
            weir_error_set(err, WEIR_ERROR_USAGE,
@@ -73,6 +75,7 @@ static bool check_files(const weir_config *config, uint32_t task_count, weir_bud
 bool weir_budget_plan(const weir_config *config, uint32_t task_count, uint32_t cores,
                       weir_budget *budget, weir_error *err)
 {
+    budget->consumers = config->plan->timed.shuffles ? 2 : 1;
     uint32_t workers = config->workers;
     if (!workers) {
         /* By default there are only as many workers as the queues' share can pay for. */

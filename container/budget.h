@@ -8,7 +8,8 @@ enum { WEIR_STATE_UPDATERS = 3 };
 
 typedef struct {
     uint32_t workers;
-    /* For each worker. */
+    /* For each worker: its one or two consumers, and the memory of each. */
+    uint32_t consumers;
     size_t consumer_bytes;
     size_t producer_bytes;
     size_t shuffle_bytes;

@@ -139,6 +139,12 @@ static bool take_some(weir_task *task, bool *worked, bool *paused)
 
 /* ---- Reading ---- */
 
+static weir_consumer *consumer_of(const weir_shared *shared, const weir_source *source)
+{
+    bool is_stream = weir_source_is_input(source) && !source->table;
+    return is_stream || !shared->second_consumer ? shared->consumer : shared->second_consumer;
+}
+
 static bool start_sources(weir_task *task, bool tables, bool others)
 {
     int64_t clock_ms = weir_clock(task);
@@ -147,7 +153,7 @@ static bool start_sources(weir_task *task, bool tables, bool others)
         if (route->time)
             weir_partition_time_hear(route->time, clock_ms);
         if ((route->source->table ? tables : others) &&
-            !weir_source_start(route->source, task->shared->consumer, &task->error))
+            !weir_source_start(route->source, consumer_of(task->shared, route->source), &task->error))
             return weir_task_note_failure(task);
     }
     return true;

@@ -12,7 +12,9 @@
 
 /* What a worker's tasks share. Times are by weir_now_ms, and a task may bring them forward. */
 typedef struct {
+    /* The second reads the shuffles and the tables. If it is NULL, the first does. */
     weir_consumer *consumer;
+    weir_consumer *second_consumer;
     weir_transaction *transaction;
     /* When the next commit is due, if there is anything to commit. */
     int64_t commit_ms;

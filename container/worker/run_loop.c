@@ -216,8 +216,8 @@ static bool commit_if_due(weir_run_loop *loop, const weir_task *task)
 static size_t backlog_bytes(const weir_run_loop *loop, bool reading_ahead)
 {
     const weir_budget *budget = &loop->context->budget;
-    return (budget->backlog_bytes + (reading_ahead ? budget->consumer_bytes / 4 : 0)) /
-           loop->task_count;
+    size_t lent = reading_ahead ? budget->consumers * budget->consumer_bytes / 4 : 0;
+    return (budget->backlog_bytes + lent) / loop->task_count;
 }
 
 /* Once it has begun to read ahead, the app must become twice as fast to end that. */
@@ -309,11 +309,23 @@ static bool run_next_behind(weir_run_loop *loop, size_t *count)
     return run_task(loop, loop->tasks[next], loop->reading_ahead ? share_ms : TURN_MS);
 }
 
+/* Two consumers take turns, and one that has nothing passes its turn on. */
+static bool read_either(weir_run_loop *loop, weir_batch *batch)
+{
+    weir_consumer *consumers[] = {loop->shared.consumer, loop->shared.second_consumer};
+    size_t count = loop->context->budget.consumers;
+    *batch = (weir_batch){0};
+    for (size_t tried = 0; tried < count && !batch->owner; tried++)
+        if (!weir_consumer_read(consumers[loop->reads++ % count], batch, &loop->error))
+            return false;
+    return true;
+}
+
 /* Processes the next batch, or only queues it if the loop is reading ahead. */
 static bool read_batch(weir_run_loop *loop, bool *found)
 {
     weir_batch batch;
-    bool ok = weir_consumer_read(loop->shared.consumer, &batch, &loop->error);
+    bool ok = read_either(loop, &batch);
     *found = batch.owner;
     if (!*found)
         return ok;

@@ -35,6 +35,8 @@ typedef struct {
     /* A task may have work left from its last turn. The search for it starts at `next_turn`. */
     bool some_behind;
     size_t next_turn;
+    /* How often a consumer has been read. It tells whose turn it is. */
+    size_t reads;
     /* The time spent processing, and the bytes processed, since the app's speed was last judged. */
     int64_t busy_ms;
     uint64_t busy_bytes;

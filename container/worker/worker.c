@@ -44,17 +44,28 @@ static void post(const worker *self, weir_task_event_kind kind, uint32_t task)
                         (weir_task_event){kind, task, self->index, .work = WEIR_WORK_RUN});
 }
 
+static bool open_consumers(worker *self, weir_error *err)
+{
+    const weir_context *context = self->context;
+    weir_shared *shared = &self->loop.shared;
+    weir_consumer_options options = {.memory_bytes = context->budget.consumer_bytes,
+                                     .fetch_wait_ms = FETCH_WAIT_MS,
+                                     .bell = self->bell};
+    if (!shared->consumer)
+        shared->consumer = weir_consumer_new(context->cluster, &options, err);
+    if (!shared->consumer || context->budget.consumers == 1)
+        return shared->consumer;
+    if (!shared->second_consumer)
+        shared->second_consumer = weir_consumer_new(context->cluster, &options, err);
+    return shared->second_consumer;
+}
+
 static bool connect_loop(worker *self, weir_error *err)
 {
     const weir_context *context = self->context;
     weir_run_loop *loop = &self->loop;
-    weir_consumer_options options = {.memory_bytes = context->budget.consumer_bytes,
-                                     .fetch_wait_ms = FETCH_WAIT_MS,
-                                     .bell = self->bell};
     int32_t patience = weir_transaction_sizer_patience(&loop->sizer, weir_now_ms());
-    if (!loop->shared.consumer)
-        loop->shared.consumer = weir_consumer_new(context->cluster, &options, err);
-    if (loop->shared.consumer)
+    if (open_consumers(self, err))
         loop->shared.transaction = weir_transaction_new(context, &self->refusals, patience, err);
     if (!loop->shared.transaction)
         return weir_error_wrap(err, "start worker %u", self->index);
@@ -342,6 +353,7 @@ void *weir_worker_run(void *argument)
         retire(&self);
     weir_transaction_free(self.loop.shared.transaction);
     weir_consumer_free(self.loop.shared.consumer);
+    weir_consumer_free(self.loop.shared.second_consumer);
     weir_end_query_free(self.loop.shared.end_query);
     free(self.loop.shared.counters);
     free(self.loop.tasks);
