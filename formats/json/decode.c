@@ -108,6 +108,24 @@ static bool read_exact_integer(const weir_type *type, weir_bytes number, weir_va
            weir_integer_fits(type->kind, value->integer);
 }
 
+/* Reads the digits that the next eight bytes start with, and returns their number. It has no branch
+ * for each digit, which the CPU would mispredict once in every number. */
+static inline int read_digits(const uint8_t *at, int64_t *number)
+{
+    uint64_t bytes;
+    memcpy(&bytes, at, sizeof bytes);
+    bytes ^= UINT64_C(0x3030303030303030);
+    uint64_t others = (bytes | (bytes + UINT64_C(0x7676767676767676))) & UINT64_C(0x8080808080808080);
+    int count = others ? __builtin_ctzll(others) / 8 : 8;
+    if (!count)
+        return 0;
+    bytes <<= 8 * (8 - count);
+    bytes = (bytes * 10 + (bytes >> 8)) & UINT64_C(0x00FF00FF00FF00FF);
+    bytes = (bytes * 100 + (bytes >> 16)) & UINT64_C(0x0000FFFF0000FFFF);
+    *number = (uint32_t)(bytes * 10000 + (bytes >> 32));
+    return count;
+}
+
 /* Reads the usual integer, which has at most 18 digits, without scanning it first. Returns its end,
  * or NULL if there is no such integer. */
 static inline const uint8_t *read_short_integer(const uint8_t *start, const uint8_t *end,
@@ -116,6 +134,8 @@ static inline const uint8_t *read_short_integer(const uint8_t *start, const uint
     const uint8_t *at = start;
     const uint8_t *last = at + WEIR_MIN(end - at - 1, 18);
     int64_t sum = 0;
+    if (last - at >= (ptrdiff_t)sizeof(uint64_t))
+        at += read_digits(at, &sum);
     for (; at < last && *at >= '0' && *at <= '9'; at++)
         sum = sum * 10 + (*at - '0');
     *integer = sum;
@@ -215,21 +235,23 @@ static bool find_field(decoder *self, const weir_json_node *row, const weir_json
     return take_mark(scan, ':');
 }
 
-/* Reads what follows a member's colon. */
-__attribute__((always_inline)) static inline bool
-read_field(decoder *self, const weir_json_node *field, weir_value *value)
+/* Reads a member's value that read_usual has not taken. */
+static bool read_unusual(decoder *self, const weir_json_node *field, weir_value *value)
 {
     scanner *scan = &self->scan;
     skip_blanks(scan);
-    const uint8_t *end = read_usual(scan->at, scan->end, field, value);
-    if (end) {
-        scan->at = end;
-        return true;
-    }
     if (field->used)
         return read_value(self, field, value) || in_field(self, field);
     *value = WEIR_NULL_VALUE;
     return scan_value(scan);
+}
+
+static bool read_field(decoder *self, const weir_json_node *field, weir_value *value)
+{
+    const uint8_t *end = read_usual(self->scan.at, self->scan.end, field, value);
+    if (end)
+        self->scan.at = end;
+    return end || read_unusual(self, field, value);
 }
 
 /* Reads members until the closing brace. The first is likely to be `next`. */
@@ -278,13 +300,24 @@ static bool read_row(decoder *self, const weir_json_node *row, weir_value *value
     weir_value *values = weir_values_new(self->arena, count);
     *value = (weir_value){.list = {values, count}};
     size_t done = 0;
-    for (const weir_json_node *field = row->children; done < count; done++, field++) {
-        if ((done && peek(scan) != ',') || !has_label(scan->at + (done > 0), scan->end, field))
+    /* A copy of the position can stay in a register. It is at the brace or comma before a label. */
+    const uint8_t *at = scan->at - 1;
+    const uint8_t *const end = scan->end;
+    for (const weir_json_node *field = row->children;
+         done < count && has_label(at + 1, end, field); field++) {
+        const uint8_t *start = at + 1 + field->label.size;
+        at = read_usual(start, end, field, &values[done]);
+        if (!at) {
+            scan->at = start;
+            if (!read_unusual(self, field, &values[done]))
+                return false;
+            at = scan->at;
+        }
+        done++;
+        if (at == end || *at != ',')
             break;
-        scan->at += (done > 0) + field->label.size;
-        if (!read_field(self, field, &values[done]))
-            return false;
     }
+    scan->at = at + !done;
     return (done == count && take(scan, '}')) || read_rest(self, row, done, values);
 }
 

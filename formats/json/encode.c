@@ -32,10 +32,16 @@ static void write_scalar(encoder *self, const weir_type *type, const weir_value 
     bool is_bare = weir_storage_of(type) == WEIR_AS_REAL
                        ? isfinite(value->real)
                        : type->kind <= WEIR_TYPE_DECIMAL || type->kind >= WEIR_TYPE_INTERVAL_MONTHS;
-    if (is_bare)
-        weir_builder_add(&self->text, text);
-    else
+    if (weir_type_is_text(type)) {
         weir_json_add_string(&self->text, text);
+        return;
+    }
+    /* The text of no other type needs an escape. */
+    if (!is_bare)
+        put(self, '"');
+    weir_builder_add(&self->text, text);
+    if (!is_bare)
+        put(self, '"');
 }
 
 static inline void write_label(encoder *self, const weir_json_node *field)

@@ -1,7 +1,11 @@
 /* The binary row. A list is a bitmap of its nulls, and then its other items. */
 #include "formats/row/row.h"
 
+#include <endian.h>
+
 enum { VERSION = 1, VARINT_LIMIT = 10, SCALAR_LIMIT = 20 };
+
+#define HIGH_BITS UINT64_C(0x8080808080808080)
 
 typedef unsigned __int128 uint128;
 
@@ -13,11 +17,11 @@ static size_t bound(const weir_type *type, const weir_value *items, size_t size)
     size_t total = size * (SCALAR_LIMIT + 1);
     for (size_t i = 0; i < size; i++) {
         const weir_type *item = weir_item_type(type, i);
-        if (items[i].null)
+        if (item->kind < WEIR_TYPE_CHAR || items[i].null)
             continue;
-        if (weir_storage_of(item) == WEIR_AS_BYTES)
+        if (item->kind <= WEIR_TYPE_VARBINARY)
             total += items[i].bytes.size;
-        else if (weir_storage_of(item) == WEIR_AS_LIST)
+        else if (item->kind >= WEIR_TYPE_ARRAY)
             total += bound(item, items[i].list.items, weir_list_size(item, items[i].list.count));
     }
     return total;
@@ -98,9 +102,29 @@ typedef struct {
     bool failed;
 } reader;
 
-static inline uint64_t get_varint(reader *from)
+/* Drops the high bit of each byte, and closes the gaps. */
+static inline uint64_t pack_septets(uint64_t bytes)
 {
+    bytes = (bytes & UINT64_C(0x007F007F007F007F)) | (bytes & UINT64_C(0x7F007F007F007F00)) >> 1;
+    bytes = (bytes & UINT64_C(0x00003FFF00003FFF)) | (bytes & UINT64_C(0x3FFF00003FFF0000)) >> 2;
+    return (bytes & UINT64_C(0x000000000FFFFFFF)) | (bytes & UINT64_C(0x0FFFFFFF00000000)) >> 4;
+}
+
+__attribute__((always_inline)) static inline uint64_t get_varint(reader *from)
+{
+    if (from->at < from->end && *from->at < 0x80)
+        return *from->at++;
     uint64_t number = 0;
+    /* Up to eight bytes at once, without a branch for each. */
+    if (from->end - from->at >= (ptrdiff_t)sizeof number) {
+        uint64_t bytes;
+        memcpy(&bytes, from->at, sizeof bytes);
+        uint64_t ends = ~le64toh(bytes) & HIGH_BITS;
+        if (ends) {
+            from->at += __builtin_ctzll(ends) / 8 + 1;
+            return pack_septets(le64toh(bytes) & (ends ^ (ends - 1)));
+        }
+    }
     for (unsigned shift = 0; shift < 7 * VARINT_LIMIT && from->at < from->end; shift += 7) {
         uint8_t byte = *from->at++;
         number |= (uint64_t)(byte & 0x7f) << shift;
@@ -179,11 +203,15 @@ __attribute__((always_inline)) static inline void get_value(reader *from, const 
 static void get_list(reader *from, const weir_type *type, weir_value *items, size_t size)
 {
     reader own = {from->at, from->end, from->arena, from->failed};
-    const uint8_t *nulls = get_bytes(&own, (size + 7) / 8).data;
-    for (size_t i = 0; i < size && !own.failed; i++) {
-        items[i] = (weir_value){.null = nulls[i / 8] >> i % 8 & 1};
-        if (!items[i].null)
-            get_value(&own, weir_item_type(type, i), &items[i]);
+    const uint8_t *bitmap = get_bytes(&own, (size + 7) / 8).data;
+    const weir_type list = *type;
+    unsigned nulls = 0;
+    for (size_t i = 0; i < size && !own.failed; i++, nulls >>= 1) {
+        if (i % 8 == 0)
+            nulls = *bitmap++;
+        items[i] = (weir_value){.null = nulls & 1};
+        if (!(nulls & 1))
+            get_value(&own, weir_item_type(&list, i), &items[i]);
     }
     from->at = own.at;
     from->failed = own.failed;

@@ -1,6 +1,10 @@
 #include "formats/row/time.h"
 
-enum { TEXT_SIZE = 48, NANO_DIGITS = 9, NANOS_PER_MS = 1000000 };
+enum { TEXT_SIZE = 48, MS_DIGITS = 3, NANO_DIGITS = 9, NANOS_PER_MS = 1000000 };
+
+/* By the number of digits after the second. */
+static const int32_t nanos_per_unit[] = {1000000000, 100000000, 10000000, 1000000, 100000,
+                                         10000,      1000,      100,      10,      1};
 
 /* ---- The calendar ---- */
 
@@ -11,37 +15,41 @@ int weir_days_in_month(int64_t year, int month)
 }
 
 /* Years are counted from March here, so that a leap day is the last of its year. From March on,
- * every five months have 153 days. */
+ * every five months have 153 days. The calendar repeats after each era of 400 years. */
+enum { ERA_YEARS = 400, ERA_DAYS = 146097, FOUR_YEARS_DAYS = 1461, DAYS_BEFORE_1970 = 719468 };
+
 int64_t weir_day_of_date(weir_date date)
 {
-    enum { DAYS_BEFORE_1970 = 719468 };
-    int64_t year = date.year - (date.month < 3);
-    int month = (date.month + 9) % 12;
-    return year * 365 + weir_floor_divide(year, 4) - weir_floor_divide(year, 100) +
-           weir_floor_divide(year, 400) + (153 * month + 2) / 5 + date.day - 1 - DAYS_BEFORE_1970;
+    bool is_early = date.month < 3;
+    int64_t era = weir_floor_divide(date.year - is_early, ERA_YEARS);
+    uint32_t year = (uint32_t)(date.year - is_early - era * ERA_YEARS);
+    uint32_t month = (uint32_t)(date.month + (is_early ? 9 : -3));
+    return era * ERA_DAYS + (year * 365 + year / 4 - year / 100 + (153 * month + 2) / 5) +
+           date.day - 1 - DAYS_BEFORE_1970;
 }
 
+/* Counting in quarters of a day makes all centuries of an era, and all their years, equally long. */
 weir_date weir_date_of_day(int64_t day)
 {
-    enum { DAYS_IN_400_YEARS = 146097 };
-    int64_t year = 1970 + weir_floor_divide(day * 400, DAYS_IN_400_YEARS);
-    int64_t march;
-    while ((march = weir_day_of_date((weir_date){year, 3, 1})) > day)
-        year--;
-    int month = (int)(5 * (day - march) + 2) / 153;
-    return (weir_date){year + (month >= 10), (month + 2) % 12 + 1,
-                       (int)(day - march) - (153 * month + 2) / 5 + 1};
+    int64_t era = weir_floor_divide(day + DAYS_BEFORE_1970, ERA_DAYS);
+    uint32_t in_era = 4 * (uint32_t)(day + DAYS_BEFORE_1970 - era * ERA_DAYS) + 3;
+    uint32_t in_century = in_era % ERA_DAYS | 3;
+    uint32_t year = in_era / ERA_DAYS * 100 + in_century / FOUR_YEARS_DAYS;
+    uint32_t in_year = in_century % FOUR_YEARS_DAYS / 4;
+    uint32_t month = (5 * in_year + 2) / 153;
+    return (weir_date){era * ERA_YEARS + year + (month >= 10),
+                       (int)(month < 10 ? month + 3 : month - 9),
+                       (int)(in_year - (153 * month + 2) / 5 + 1)};
 }
 
 weir_value weir_time_truncate(weir_value time, int precision)
 {
-    static const int32_t units[] = {1000, 100, 10, 1, 100000, 10000, 1000, 100, 10, 1};
     if (precision > 3) {
-        time.nanos -= time.nanos % units[precision];
+        time.nanos -= time.nanos % nanos_per_unit[precision];
         return time;
     }
     if (precision < 3)
-        time.integer -= weir_floor_modulo(time.integer, units[precision]);
+        time.integer -= weir_floor_modulo(time.integer, nanos_per_unit[precision] / NANOS_PER_MS);
     time.nanos = 0;
     return time;
 }
@@ -75,7 +83,7 @@ __attribute__((always_inline)) static inline bool take_number(reader *from, int 
     return count && read <= limit;
 }
 
-static bool take_date(reader *from, int64_t *day)
+__attribute__((always_inline)) static inline bool take_date(reader *from, int64_t *day)
 {
     int year;
     weir_date date;
@@ -88,7 +96,7 @@ static bool take_date(reader *from, int64_t *day)
     return true;
 }
 
-static bool take_time(reader *from, weir_value *time)
+__attribute__((always_inline)) static inline bool take_time(reader *from, weir_value *time)
 {
     int hour;
     int minute;
@@ -102,8 +110,7 @@ static bool take_time(reader *from, weir_value *time)
         const char *first = from->at;
         if (!take_number(from, NANO_DIGITS, INT32_MAX, &nanos))
             return false;
-        for (ptrdiff_t digits = from->at - first; digits < NANO_DIGITS; digits++)
-            nanos *= 10;
+        nanos *= nanos_per_unit[from->at - first];
     }
     *time =
         (weir_value){.integer = ((hour * 60 + minute) * 60 + second) * 1000 + nanos / NANOS_PER_MS,
@@ -146,6 +153,7 @@ bool weir_timestamp_parse(weir_bytes text, weir_value *timestamp)
 static inline char *put_number(char *at, int64_t number, int digits)
 {
     uint32_t rest = (uint32_t)number;
+#pragma GCC unroll 4
     for (int i = digits; i-- > 0; rest /= 10)
         at[i] = (char)('0' + rest % 10);
     return at + digits;
@@ -176,8 +184,10 @@ static char *put_time(char *at, weir_value time, int least_digits)
     *at++ = ':';
     at = put_number(at, ms / 1000 % 60, 2);
     *at = '.';
-    put_number(at + 1, ms % 1000 * NANOS_PER_MS + time.nanos, NANO_DIGITS);
-    int digits = NANO_DIGITS;
+    put_number(at + 1, ms % 1000, MS_DIGITS);
+    int digits = time.nanos || least_digits > MS_DIGITS ? NANO_DIGITS : MS_DIGITS;
+    if (digits == NANO_DIGITS)
+        put_number(at + 1 + MS_DIGITS, time.nanos, NANO_DIGITS - MS_DIGITS);
     while (digits > least_digits && at[digits] == '0')
         digits--;
     return digits ? at + 1 + digits : at;

@@ -51,7 +51,7 @@ static inline weir_storage weir_storage_of(const weir_type *type)
         [WEIR_TYPE_VARBINARY] = WEIR_AS_BYTES, [WEIR_TYPE_ARRAY] = WEIR_AS_LIST,
         [WEIR_TYPE_MAP] = WEIR_AS_LIST,        [WEIR_TYPE_ROW] = WEIR_AS_LIST,
     };
-    if (type->precision > 3 && weir_type_is_timestamp(type))
+    if (weir_type_is_timestamp(type) && type->precision > 3)
         return WEIR_AS_NANOS;
     return (weir_storage)storage[type->kind];
 }

@@ -24,6 +24,8 @@ typedef struct {
     bool positioned;
     /* All items are kept, and each starts with a sign: a row may be removed before it is added. */
     bool is_signed;
+    /* Its items are those of the call before it, which differs at most in its filter. */
+    bool repeats;
 } part;
 
 struct weir_aggregator_parts {
@@ -126,9 +128,15 @@ static void measure_all(weir_op *op, const weir_record *record, weir_bytes *valu
     weir_eval eval;
     if (!begin(op, all, record, &eval))
         return;
-    for (const part *each = all->parts; each < all->parts + all->count; each++)
-        if (!each->size)
-            values[each->measure] = item_of(each, record, &eval);
+    weir_bytes item = {0};
+    for (const part *each = all->parts; each < all->parts + all->count; each++) {
+        if (each->size)
+            continue;
+        if (each->repeats && item.data)
+            values[each->measure] = passes(&each->call, &eval) ? item : (weir_bytes){0};
+        else
+            values[each->measure] = item = item_of(each, record, &eval);
+    }
 }
 
 /* In a `reduce`, an item follows its size, and so do all the items of a call. */
@@ -312,6 +320,13 @@ static void plan_items(weir_sql_script *script, part *self, weir_fold_use use)
         self->needs = kind == WEIR_COUNT_OF ? WEIR_DISTINCT : WEIR_VALUES;
 }
 
+static bool has_same_items(const weir_aggregate_call *one, const weir_aggregate_call *other)
+{
+    return one->function == other->function && one->distinct == other->distinct &&
+           one->arg_count == 1 && other->arg_count == 1 && one->args[0]->kind == WEIR_EXPR_COLUMN &&
+           other->args[0]->kind == WEIR_EXPR_COLUMN && one->args[0]->index == other->args[0]->index;
+}
+
 static bool plan_part(weir_sql_script *script, weir_aggregator *self,
                       struct weir_aggregator_parts *all, part *each, weir_fold_use use)
 {
@@ -354,6 +369,7 @@ const weir_aggregator *weir_aggregator_new(weir_sql_script *script, const weir_t
         part *each = &all->parts[i];
         each->call = calls[i];
         each->is_signed = lists_updates;
+        each->repeats = i && has_same_items(&calls[i], &calls[i - 1]);
         if (!plan_part(script, self, all, each, use))
             return NULL;
         subtracts &= !each->size || !is_extreme(each);

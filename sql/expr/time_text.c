@@ -30,7 +30,7 @@ typedef struct {
     char byte;
 } pattern;
 
-static bool next_part(pattern *self)
+static inline bool next_part(pattern *self)
 {
     const char *at = self->rest.data;
     size_t size = self->rest.size;

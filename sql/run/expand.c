@@ -24,7 +24,15 @@ static weir_rows expand(const weir_operator *node, const weir_rows *input, const
     *self = (expander){node->rel, weir_rows_settled(input, &node->feeds[0], label)};
     weir_flow *flow =
         weir_set_label(weir_set_context(weir_flat_map(self->input.flow, emit), self), label);
-    return (weir_rows){input->plan, flow, .row = node->rel->row};
+    return (weir_rows){input->plan, flow, node->rel->row, .place = WEIR_UNENCODED};
+}
+
+static void emit_widened(weir_op *op, const weir_value *row, int64_t time_ms, int64_t weight)
+{
+    const expander *self = op->context;
+    weir_emit_record(op, &(weir_record){.value = weir_unencoded_row(self->rel->row, row),
+                                        .time_ms = time_ms,
+                                        .weight = weight});
 }
 
 /* ---- UNNEST ---- */
@@ -60,14 +68,14 @@ static void emit_items(weir_op *op, const weir_record *record)
             row[weir_rel_width(rel) - 1] = (weir_value){.integer = (int64_t)i + 1};
         if (weir_meets(op, rel->conditions, row)) {
             matched = true;
-            weir_emit_row(op, record, (weir_bytes){0}, rel->row, row);
+            emit_widened(op, row, record->time_ms, record->weight);
         }
     }
     if (matched || !rel->keeps[0])
         return;
     for (size_t i = first; i < weir_rel_width(rel); i++)
         row[i] = WEIR_NULL_VALUE;
-    weir_emit_row(op, record, (weir_bytes){0}, rel->row, row);
+    emit_widened(op, row, record->time_ms, record->weight);
 }
 
 weir_rows weir_run_unnest(const weir_operator *node, const weir_rows *input)
@@ -110,7 +118,6 @@ static void emit_windows(weir_op *op, const weir_record *record)
         time_ms = local_time(op, window, time_ms);
     int64_t into_ms = ((time_ms - window->offset_ms) % period_ms + period_ms) % period_ms;
     int64_t last_start_ms = time_ms - into_ms;
-    weir_record like = *record;
     for (int64_t end_ms = last_start_ms + window->size_ms; end_ms > time_ms;
          end_ms -= window->slide_ms) {
         int64_t start_ms = cumulates ? last_start_ms : end_ms - window->size_ms;
@@ -124,8 +131,7 @@ static void emit_windows(weir_op *op, const weir_record *record)
             bounds[1] = weir_window_bound(op, window, end_ms);
         }
         bounds[2] = (weir_value){.integer = last_ms};
-        like.time_ms = window->by_clock ? record->time_ms : last_ms;
-        weir_emit_row(op, &like, (weir_bytes){0}, self->rel->row, row);
+        emit_widened(op, row, window->by_clock ? record->time_ms : last_ms, record->weight);
     }
 }
 

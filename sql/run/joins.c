@@ -17,7 +17,7 @@ static weir_bytes pair_of(weir_op *op, const weir_record *left, const weir_recor
     }
     if (left && right && !weir_meets(op, node->rel->residual, row))
         return (weir_bytes){0};
-    return weir_row_encode(op->arena, node->rel->row, row);
+    return weir_unencoded_row(node->rel->row, row);
 }
 
 static weir_flow *feed_side(const weir_operator *node, const weir_rows *rows, const weir_feed *feed,
@@ -93,5 +93,5 @@ static weir_flow *join(const weir_operator *node, const weir_rows inputs[WEIR_SI
 
 weir_rows weir_run_join(const weir_operator *node, const weir_rows inputs[WEIR_SIDE_COUNT])
 {
-    return (weir_rows){inputs->plan, join(node, inputs), .row = node->rel->row};
+    return (weir_rows){inputs->plan, join(node, inputs), node->rel->row, .place = WEIR_UNENCODED};
 }

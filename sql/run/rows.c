@@ -23,12 +23,30 @@ bool weir_unpack_key(weir_op *op, const weir_type *type, weir_bytes bytes, weir_
     return weir_key_decode(op->arena, type, bytes, values) || refuse_stored(op);
 }
 
-weir_value *weir_compute(weir_op *op, weir_exprs list, const weir_type *type, const weir_value *row)
+/* Whether they are neighbouring columns, in order. */
+static bool is_run_of_columns(weir_exprs list)
 {
-    weir_eval eval = {row, op->arena, op->task, NULL};
+    for (size_t i = 0; i < list.count; i++)
+        if (list.items[i]->kind != WEIR_EXPR_COLUMN ||
+            list.items[i]->index != list.items[0]->index + i)
+            return false;
+    return true;
+}
+
+const weir_value *weir_compute(weir_op *op, weir_exprs list, const weir_type *type,
+                               const weir_value *row)
+{
+    if (is_run_of_columns(list))
+        return list.count ? &row[list.items[0]->index] : row;
     weir_value *values = weir_values_new(op->arena, list.count);
     for (size_t i = 0; i < list.count; i++) {
-        values[i] = weir_expr_evaluate(list.items[i], &eval);
+        const weir_value *found = weir_expr_find(list.items[i], row);
+        if (found) {
+            values[i] = *found;
+            continue;
+        }
+        weir_eval eval = {row, op->arena, op->task, NULL};
+        values[i] = list.items[i]->evaluate(list.items[i], &eval);
         if (eval.failure) {
             weir_reject(op->task, "column `%s` cannot be computed: %s", type->fields[i].name,
                         eval.failure);
@@ -56,6 +74,8 @@ const weir_value *weir_rows_read(const weir_rows *rows, weir_op *op, const weir_
     const weir_value *row;
     if (rows->place == WEIR_IN_STATE) {
         row = ((const weir_change *)op->state)[rows->slot].added;
+    } else if (rows->place == WEIR_UNENCODED) {
+        row = record->value.data;
     } else {
         weir_value *values = weir_values_new(op->arena, rows->row->field_count);
         bool sound = rows->place == WEIR_IN_KEY
@@ -65,7 +85,7 @@ const weir_value *weir_rows_read(const weir_rows *rows, weir_op *op, const weir_
     }
     for (size_t i = 0; row && i < rows->step_count; i++) {
         const weir_rel *step = rows->steps[i];
-        row = weir_meets(op, step->conditions, row)
+        row = !step->conditions.count || weir_meets(op, step->conditions, row)
                   ? weir_compute(op, step->columns, step->row, row)
                   : NULL;
     }
@@ -164,11 +184,19 @@ static void show_row(const void *context, weir_arena *arena, weir_record *record
     record->key = (weir_bytes){0};
 }
 
+static void show_unencoded_row(const void *context, weir_arena *arena, weir_record *record)
+{
+    record->value = weir_json_of_row(arena, context, record->value.data);
+    record->key = (weir_bytes){0};
+}
+
 void weir_rows_show_as_json(const weir_rows *rows)
 {
+    weir_contents contents = {.show = rows->place == WEIR_UNENCODED ? show_unencoded_row : show_row,
+                              .context = rows->row,
+                              refuse_key};
     if (rows->place != WEIR_IN_STATE && !rows->step_count)
-        weir_set_contents(rows->flow,
-                          &(weir_contents){.show = show_row, .context = rows->row, refuse_key});
+        weir_set_contents(rows->flow, &contents);
 }
 
 weir_rows weir_rows_with_step(weir_rows rows, const weir_rel *calc)

@@ -3,13 +3,20 @@
  * Filters and projections are no operators of their own. They run in the callback of the operator
  * that takes their rows, so a row is decoded once and encoded once between two operators. The rows
  * of an input that appends are not encoded at all: its records stay as they were read, and the
- * decoded row waits in the task's state while the record is passed on. */
+ * decoded row waits in the task's state while the record is passed on. Nor are those of a join, of
+ * UNNEST or of a window function, which the next callback takes at once. */
 #ifndef WEIR_SQL_RUN_ROWS_H
 #define WEIR_SQL_RUN_ROWS_H
 #include "sql/plan/plan.h"
 
 /* Where the row of a record is. */
-typedef enum { WEIR_IN_VALUE, WEIR_IN_KEY, WEIR_IN_STATE } weir_row_place;
+typedef enum {
+    WEIR_IN_VALUE,
+    WEIR_IN_KEY,
+    WEIR_IN_STATE,
+    /* The record's value is an array of weir_value, so it must not be stored or shuffled. */
+    WEIR_UNENCODED,
+} weir_row_place;
 
 typedef struct {
     weir_plan *plan;
@@ -56,9 +63,10 @@ weir_flow *weir_rows_feed(const weir_rows *rows, const weir_feed *feed, weir_nul
 
 /* The record's row after all the steps. NULL if a step drops it or fails. */
 const weir_value *weir_rows_read(const weir_rows *rows, weir_op *op, const weir_record *record);
-/* `type` has a field for each expression, whose name a rejection gives. NULL on failure. */
-weir_value *weir_compute(weir_op *op, weir_exprs list, const weir_type *type,
-                         const weir_value *row);
+/* `type` has a field for each expression, whose name a rejection gives. NULL on failure. The result
+ * may lie in `row`. */
+const weir_value *weir_compute(weir_op *op, weir_exprs list, const weir_type *type,
+                               const weir_value *row);
 /* Whether all the conditions are TRUE. False on failure. */
 bool weir_meets(weir_op *op, weir_exprs conditions, const weir_value *row);
 /* Decodes a binary row, or a key, into `values`. */
@@ -67,4 +75,9 @@ bool weir_unpack_key(weir_op *op, const weir_type *type, weir_bytes bytes, weir_
 /* Emits a row with the time and the weight of the record that it came from. */
 void weir_emit_row(weir_op *op, const weir_record *from, weir_bytes key, const weir_type *type,
                    const weir_value *row);
+
+static inline weir_bytes weir_unencoded_row(const weir_type *type, const weir_value *row)
+{
+    return (weir_bytes){row, type->field_count * sizeof *row};
+}
 #endif
