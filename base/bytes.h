@@ -45,6 +45,13 @@ static inline void weir_buffer_append(weir_buffer *buffer, weir_bytes bytes)
         memcpy(end, bytes.data, bytes.size);
 }
 
+/* Replaces the contents with bytes that lie elsewhere. */
+static inline void weir_buffer_set(weir_buffer *buffer, weir_bytes bytes)
+{
+    buffer->size = 0;
+    weir_buffer_append(buffer, bytes);
+}
+
 /* Returns the content, which is empty rather than null for an unused buffer. */
 static inline weir_bytes weir_buffer_bytes(const weir_buffer *buffer)
 {

@@ -18,8 +18,7 @@ static bool take_batch(const weir_batch *batch)
 {
     tail *self = batch->owner;
     if (batch->count) {
-        self->value.size = 0;
-        weir_buffer_append(&self->value, batch->records[batch->count - 1].value);
+        weir_buffer_set(&self->value, batch->records[batch->count - 1].value);
     }
     self->complete = batch->next_offset >= self->high;
     if (!self->complete && !batch->at_end)

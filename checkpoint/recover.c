@@ -69,8 +69,7 @@ static bool keep_last(void *context, const weir_batch *batch, bool *enough, weir
     last_record *last = context;
     if (batch->count > 0) {
         last->found = true;
-        last->value.size = 0;
-        weir_buffer_append(&last->value, batch->records[batch->count - 1].value);
+        weir_buffer_set(&last->value, batch->records[batch->count - 1].value);
     }
     *enough = false;
     return true;

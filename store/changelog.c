@@ -17,8 +17,7 @@ weir_key_prefix weir_changelog_prefix(const weir_id *job_uuid)
 
 weir_bytes weir_changelog_encode(const weir_key_prefix *prefix, weir_bytes key, weir_buffer *buffer)
 {
-    buffer->size = 0;
-    weir_buffer_append(buffer, (weir_bytes){prefix->bytes, sizeof prefix->bytes});
+    weir_buffer_set(buffer, (weir_bytes){prefix->bytes, sizeof prefix->bytes});
     weir_buffer_append(buffer, key);
     return weir_buffer_bytes(buffer);
 }

@@ -64,6 +64,7 @@ bool weir_kv_committed(weir_kv *kv, int64_t reached, int64_t began_wall_ms)
     }
     changes->count = 0;
     kv->last_read = NULL;
+    weir_multi_get_reset(kv);
     bool in_place = !kv->written || reached >= weir_kv_position(kv);
     /* Only a commit that wrote records proves that the state is current. Otherwise the transaction
      * may have been empty, and an empty one succeeds even for a fenced producer. */

@@ -109,7 +109,7 @@ static bool keep_entry(void *context, const weir_entry *entry)
         if (state->kv->absence.filter.words)
             weir_key_filter_add(&state->kv->absence.filter,
                                 weir_table_hash(&state->kv->cache.table, weir_entry_key(entry)));
-        weir_shortcuts_cut(&state->kv->shortcuts, weir_entry_key(entry));
+        weir_cached_ranges_cut(&state->kv->ranges, weir_entry_key(entry));
     }
     return false;
 }

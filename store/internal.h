@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "store/cache/cache.h"
 #include "store/cache/key_filter.h"
+#include "store/cache/ranges.h"
 #include "store/changelog.h"
 #include "store/kv.h"
 #include "store/rocksdb/database.h"
@@ -24,24 +25,6 @@ struct weir_storage {
 size_t weir_storage_cache_budget(const weir_storage *storage);
 /* Returns the folder of one store of one task. The caller frees the path. */
 char *weir_storage_store_folder(const weir_storage *storage, uint32_t task, const char *name);
-
-/* A range of keys, from `from` up to but not including `to`. If `endless`, it has no upper
- * bound. */
-typedef struct {
-    weir_buffer from;
-    weir_buffer to;
-    bool endless;
-} weir_span;
-
-/* Key ranges that a scan may skip in RocksDB. A range is noted when a scan has stepped over many
- * deleted keys in it, or when it is read ahead, and stays valid while all its live keys are cached.
- * Without this, a store that is used as a queue would step over the same tombstones each time it
- * looked for its head. */
-typedef struct {
-    weir_span spans[32];
-    /* How many ranges were ever added. When the array is full, a new one replaces the oldest. */
-    size_t made;
-} weir_shortcuts;
 
 /* The progress of the search for expired keys. One pass visits all keys, a few in each call. */
 typedef struct {
@@ -91,6 +74,21 @@ typedef struct {
     uint64_t reads;
 } weir_reload;
 
+/* Keys that were read from RocksDB before they were asked for. multi_get.c explains it. */
+typedef struct {
+    weir_arena arena;
+    size_t bytes;
+    /* In the order of their records. Those before `next` were used or passed over. */
+    weir_item *items;
+    size_t count;
+    size_t next;
+    size_t used;
+    /* The reads of other keys since one of these was used. */
+    size_t strays;
+    /* How many keys are to be read singly before the next try. */
+    size_t pause;
+} weir_multi_get;
+
 struct weir_kv {
     weir_cache cache;
     int64_t now_ms;
@@ -124,7 +122,10 @@ struct weir_kv {
     weir_kv_cursor *spare_cursors;
     /* The cursor that last positioned the database's single iterator, or NULL. */
     const weir_kv_cursor *iterator_owner;
-    weir_shortcuts shortcuts;
+    weir_cached_ranges ranges;
+    weir_upcoming_fn *upcoming;
+    void *upcoming_context;
+    weir_multi_get multi_get;
     weir_absence absence;
     weir_reload reload;
     weir_save save;
@@ -184,6 +185,13 @@ void weir_absence_reset(weir_kv *kv);
 /* Call when a read of RocksDB has found nothing. It may move the database's iterator. */
 bool weir_absence_note_miss(weir_kv *kv, weir_error *err);
 
+/* multi_get.c */
+
+/* Like weir_database_get, for a key that is not cached. */
+bool weir_multi_get_read(weir_kv *kv, weir_bytes key, weir_item *item, weir_error *err);
+/* Drops the values that wait. */
+void weir_multi_get_reset(weir_kv *kv);
+
 /* reload.c */
 
 /* Ends any pass. Call when a live key is evicted. */
@@ -225,7 +233,5 @@ bool weir_kv_flush_in_bulk(weir_kv *kv, weir_error *err);
 
 /* scan.c */
 
-/* Call when a live key is evicted. Any skippable range that contains the key is cut short there. */
-void weir_shortcuts_cut(weir_shortcuts *shortcuts, weir_bytes key);
 void weir_kv_free_scans(weir_kv *kv);
 #endif

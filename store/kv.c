@@ -18,6 +18,7 @@ static void await_save(weir_kv *kv)
 static void empty_cache(weir_kv *kv)
 {
     weir_absence_reset(kv);
+    weir_multi_get_reset(kv);
     weir_reload_reset(&kv->reload);
     weir_cache_free(&kv->cache);
     weir_cache_init(&kv->cache, &kv->storage->cache_bytes);
@@ -28,7 +29,7 @@ static void empty_cache(weir_kv *kv)
     kv->undo_log.size = 0;
     kv->written = 0;
     kv->unsaved_bytes = 0;
-    kv->shortcuts.made = 0;
+    weir_cached_ranges_clear(&kv->ranges);
     kv->expiry.phase = WEIR_EXPIRY_IDLE;
     kv->expiry.began_ms = 0;
     weir_kv_schedule_save(kv);
@@ -95,6 +96,7 @@ void weir_kv_close(weir_kv *kv)
         weir_database_wipe(kv->database, &ignored);
     weir_kv_free_scans(kv);
     weir_absence_reset(kv);
+    weir_multi_get_reset(kv);
     weir_reload_reset(&kv->reload);
     weir_database_free(kv->database);
     weir_cache_free(&kv->cache);
@@ -166,7 +168,7 @@ static weir_entry *fetch(weir_kv *kv, weir_bytes key, uint32_t hash, size_t capa
         return NULL;
     bool reads = !weir_kv_lacks(kv, hash);
     kv->reload.reads += reads;
-    if (reads && (!weir_database_get(kv->database, key, &item, err) ||
+    if (reads && (!weir_multi_get_read(kv, key, &item, err) ||
                   (!item.value.data && !weir_absence_note_miss(kv, err)))) {
         weir_kv_failed(kv, err);
         return NULL;

@@ -49,6 +49,11 @@ bool weir_kv_put(weir_kv *kv, weir_bytes key, weir_bytes value, weir_error *err)
 void *weir_kv_update(weir_kv *kv, weir_bytes key, size_t size, weir_error *err);
 /* Prefetches the cache entries for the records' keys. For a small cache it returns at once. */
 void weir_kv_prefetch(weir_kv *kv, const weir_record *records, size_t count);
+/* Gives the record that is being processed, with `*count` - 1 later ones behind it; or NULL. */
+typedef const weir_record *weir_upcoming_fn(void *context, size_t *count);
+/* Lets the store read the likely keys of later records along with one that is not cached. NULL ends
+ * that. */
+void weir_kv_set_upcoming(weir_kv *kv, weir_upcoming_fn *upcoming, void *context);
 
 /* Close all cursors before a commit or a rollback. */
 weir_kv_cursor *weir_kv_scan(weir_kv *kv, weir_bytes from, weir_bytes to);
@@ -59,9 +64,6 @@ void weir_kv_cursor_close(weir_kv_cursor *cursor);
  * second function ends that, until the next scan. No cursor may be open. */
 bool weir_kv_keeps_order(const weir_kv *kv);
 void weir_kv_forget_order(weir_kv *kv);
-/* Loads the range's first few hundred keys into the cache, unless it starts among keys that are
- * cached. Scans from there then need not read RocksDB. Use it for the head of a queue. */
-bool weir_kv_read_ahead(weir_kv *kv, weir_bytes from, weir_bytes to, weir_error *err);
 
 /* ---- Undoing writes ---- */
 

@@ -14,13 +14,11 @@ enum {
     KEYS_PER_READ = 16,
     LEAST_READS = 1024,
     SLICE_KEYS = 32768,
+    /* How full the caches may be for a load at the start, and for a pass to begin and to go on. */
+    AT_START_PERCENT = 50,
+    BEGIN_PERCENT = 75,
+    GO_ON_PERCENT = 87,
 };
-
-static bool is_filled_to(const weir_kv *kv, size_t eighths)
-{
-    return atomic_load_explicit(&kv->storage->cache_bytes, memory_order_relaxed) >=
-           weir_storage_cache_budget(kv->storage) / 8 * eighths;
-}
 
 void weir_reload_reset(weir_reload *reload)
 {
@@ -42,14 +40,14 @@ void weir_kv_cache_item(weir_kv *kv, const weir_item *item)
     weir_entry_set(entry, WEIR_ENTRY_LOGGED | WEIR_ENTRY_STORED, true);
 }
 
-/* Loads up to `keys` keys. It stops once the caches hold `eighths` / 8 of their budget. */
-static bool load(weir_kv *kv, size_t keys, size_t eighths, weir_error *err)
+/* Loads up to `keys` keys. It stops once the caches hold `percent` of their budget. */
+static bool load(weir_kv *kv, size_t keys, size_t percent, weir_error *err)
 {
     weir_reload *reload = &kv->reload;
     weir_item item;
     bool ok =
         weir_database_seek_once(kv->database, weir_buffer_bytes(&reload->next_key), &item, err);
-    for (; ok && keys && item.key.data && !is_filled_to(kv, eighths); keys--) {
+    for (; ok && keys && item.key.data && !weir_storage_is_filled_to(kv->storage, percent); keys--) {
         weir_kv_cache_item(kv, &item);
         ok = weir_database_next(kv->database, &item, err);
     }
@@ -68,18 +66,18 @@ static bool load(weir_kv *kv, size_t keys, size_t eighths, weir_error *err)
 bool weir_reload_if_small(weir_kv *kv, weir_error *err)
 {
     return kv->complete || weir_database_size(kv->database) > SMALL_DATABASE_BYTES ||
-           load(kv, SIZE_MAX, 4, err);
+           load(kv, SIZE_MAX, AT_START_PERCENT, err);
 }
 
 bool weir_reload_is_due(const weir_kv *kv)
 {
     const weir_reload *reload = &kv->reload;
     return reload->running ||
-           (!kv->complete && reload->reads >= LEAST_READS && !is_filled_to(kv, 6) &&
+           (!kv->complete && reload->reads >= LEAST_READS && !weir_storage_is_filled_to(kv->storage, BEGIN_PERCENT) &&
             reload->reads * KEYS_PER_READ >= weir_database_keys(kv->database));
 }
 
 bool weir_reload_if_due(weir_kv *kv, weir_error *err)
 {
-    return !weir_reload_is_due(kv) || load(kv, SLICE_KEYS, 7, err) || weir_kv_failed(kv, err);
+    return !weir_reload_is_due(kv) || load(kv, SLICE_KEYS, GO_ON_PERCENT, err) || weir_kv_failed(kv, err);
 }

@@ -3,9 +3,11 @@
  * steps. */
 #include "store/internal.h"
 
-/* After this many deleted keys in a row, a scan notes the range as one to skip (weir_shortcuts). */
+/* A cursor's first read of RocksDB caches a few keys, and notes the range that they cover. Each scan
+ * that runs past the end of that range reads twice as many. So a queue is read in long runs. */
+enum { FIRST_READ_AHEAD_KEYS = 2, READ_AHEAD_KEYS = 512, READ_AHEAD_BYTES = 64 * 1024 };
+/* A range with this many deleted keys is worth remembering, even if it has no others. */
 enum { MANY_TOMBSTONES = 16 };
-enum { READ_AHEAD_KEYS = 512, READ_AHEAD_BYTES = 64 * 1024 };
 
 struct weir_kv_cursor {
     weir_kv *kv;
@@ -20,73 +22,8 @@ struct weir_kv_cursor {
     int64_t disk_time_ms;
     /* The sorted index's stamp when it gave the key that was returned last; else 0. */
     uint64_t stamp;
+    bool has_read_ahead;
 };
-
-static void copy_to(weir_buffer *buffer, weir_bytes bytes)
-{
-    buffer->size = 0;
-    weir_buffer_append(buffer, bytes);
-}
-
-/* Returns the range's upper bound, or null if it has none. */
-static weir_bytes span_end(const weir_span *span)
-{
-    return span->endless ? (weir_bytes){0} : weir_buffer_bytes(&span->to);
-}
-
-static void set_span_end(weir_span *span, weir_bytes end)
-{
-    span->endless = !end.data;
-    if (end.data)
-        copy_to(&span->to, end);
-}
-
-static bool is_before_end(const weir_span *span, weir_bytes key)
-{
-    return span->endless || weir_bytes_compare(key, weir_buffer_bytes(&span->to)) < 0;
-}
-
-static bool span_holds(const weir_span *span, weir_bytes key)
-{
-    return weir_bytes_compare(weir_buffer_bytes(&span->from), key) <= 0 && is_before_end(span, key);
-}
-
-static void free_span(weir_span *span)
-{
-    weir_buffer_free(&span->from);
-    weir_buffer_free(&span->to);
-}
-
-/* ---- Shortcuts ---- */
-
-static size_t shortcut_count(const weir_shortcuts *shortcuts)
-{
-    return WEIR_MIN(shortcuts->made, WEIR_COUNT(shortcuts->spans));
-}
-
-static weir_span *find_shortcut(weir_shortcuts *shortcuts, weir_bytes key)
-{
-    for (size_t i = 0; i < shortcut_count(shortcuts); i++)
-        if (span_holds(&shortcuts->spans[i], key))
-            return &shortcuts->spans[i];
-    return NULL;
-}
-
-static weir_span *add_shortcut(weir_shortcuts *shortcuts, weir_bytes from)
-{
-    weir_span *span = &shortcuts->spans[shortcuts->made++ % WEIR_COUNT(shortcuts->spans)];
-    copy_to(&span->from, from);
-    return span;
-}
-
-void weir_shortcuts_cut(weir_shortcuts *shortcuts, weir_bytes key)
-{
-    for (size_t i = 0; i < shortcut_count(shortcuts); i++)
-        if (span_holds(&shortcuts->spans[i], key))
-            set_span_end(&shortcuts->spans[i], key);
-}
-
-/* ---- Cursors ---- */
 
 weir_kv_cursor *weir_kv_scan(weir_kv *kv, weir_bytes from, weir_bytes to)
 {
@@ -96,10 +33,11 @@ weir_kv_cursor *weir_kv_scan(weir_kv *kv, weir_bytes from, weir_bytes to)
     else
         cursor = weir_alloc(1, sizeof *cursor);
     cursor->kv = kv;
+    cursor->has_read_ahead = false;
     cursor->stamp = 0;
     cursor->on_disk = kv->complete ? DISK_HAS_NONE : DISK_UNREAD;
-    copy_to(&cursor->rest.from, from);
-    set_span_end(&cursor->rest, to);
+    weir_buffer_set(&cursor->rest.from, from);
+    weir_span_set_end(&cursor->rest, to);
     weir_cache_keep_order(&kv->cache);
     return cursor;
 }
@@ -118,13 +56,12 @@ void weir_kv_free_scans(weir_kv *kv)
     while (kv->spare_cursors) {
         weir_kv_cursor *cursor = kv->spare_cursors;
         kv->spare_cursors = cursor->next_spare;
-        free_span(&cursor->rest);
+        weir_span_free(&cursor->rest);
         weir_buffer_free(&cursor->disk_key);
         weir_buffer_free(&cursor->disk_value);
         free(cursor);
     }
-    for (size_t i = 0; i < WEIR_COUNT(kv->shortcuts.spans); i++)
-        free_span(&kv->shortcuts.spans[i]);
+    weir_cached_ranges_clear(&kv->ranges);
 }
 
 static bool is_deleted_in_cache(const weir_kv *kv, weir_bytes key)
@@ -141,7 +78,7 @@ static bool next_on_disk(weir_kv_cursor *cursor, weir_bytes start, weir_item *it
     kv->reload.reads += kv->iterator_owner != cursor;
     bool ok = kv->iterator_owner == cursor
                   ? weir_database_next(kv->database, item, err)
-                  : weir_database_seek(kv->database, start, span_end(&cursor->rest), item, err);
+                  : weir_database_seek(kv->database, start, weir_span_end(&cursor->rest), item, err);
     kv->iterator_owner = cursor;
     while (ok && item->key.data && is_deleted_in_cache(kv, item->key)) {
         uint64_t passed = item->passed + 1;
@@ -151,28 +88,42 @@ static bool next_on_disk(weir_kv_cursor *cursor, weir_bytes start, weir_item *it
     return ok;
 }
 
-static bool read_disk(weir_kv_cursor *cursor, weir_error *err)
+/* Caches keys from `item` on, and leaves `item` at the first that it has not cached. */
+static bool read_ahead(weir_kv_cursor *cursor, size_t keys, weir_item *item, weir_error *err)
 {
     weir_kv *kv = cursor->kv;
-    weir_bytes from = weir_buffer_bytes(&cursor->rest.from);
-    weir_span *shortcut = find_shortcut(&kv->shortcuts, from);
-    weir_bytes start = shortcut ? span_end(shortcut) : from;
+    uint64_t passed = item->passed;
+    size_t left = weir_kv_crowded(kv) ? 0 : keys;
+    for (size_t bytes = 0; item->key.data && left && bytes < READ_AHEAD_BYTES; left--) {
+        bytes += item->key.size + item->value.size;
+        weir_kv_cache_item(kv, item);
+        if (!next_on_disk(cursor, (weir_bytes){0}, item, err))
+            return false;
+        passed += item->passed;
+    }
+    weir_cached_ranges_add(&kv->ranges, weir_buffer_bytes(&cursor->rest.from),
+                           item->key.data ? item->key : weir_span_end(&cursor->rest), keys,
+                           !item->key.data && passed < MANY_TOMBSTONES);
+    cursor->has_read_ahead = true;
+    return true;
+}
+
+/* `range` is the cached range that the cursor is in, or NULL. */
+static bool read_disk(weir_kv_cursor *cursor, const weir_cached_range *range, weir_error *err)
+{
+    weir_bytes start = range ? weir_span_end(&range->span) : weir_buffer_bytes(&cursor->rest.from);
     cursor->on_disk = DISK_HAS_NONE;
-    if (!start.data || !is_before_end(&cursor->rest, start))
+    if (!start.data || !weir_span_ends_after(&cursor->rest, start))
         return true;
-    if (shortcut)
-        kv->iterator_owner = NULL;
+    size_t keys = range ? WEIR_MIN(2 * range->keys, (size_t)READ_AHEAD_KEYS) : FIRST_READ_AHEAD_KEYS;
     weir_item item;
-    if (!next_on_disk(cursor, start, &item, err))
+    if (!next_on_disk(cursor, start, &item, err) ||
+        (!cursor->has_read_ahead && !read_ahead(cursor, keys, &item, err)))
         return false;
-    if (!shortcut && item.passed >= MANY_TOMBSTONES)
-        shortcut = add_shortcut(&kv->shortcuts, from);
-    if (shortcut)
-        set_span_end(shortcut, item.key.data ? item.key : span_end(&cursor->rest));
     if (item.key.data) {
         cursor->on_disk = DISK_HAS_KEY;
-        copy_to(&cursor->disk_key, item.key);
-        copy_to(&cursor->disk_value, item.value);
+        weir_buffer_set(&cursor->disk_key, item.key);
+        weir_buffer_set(&cursor->disk_value, item.value);
         cursor->disk_time_ms = item.time_ms;
     }
     return true;
@@ -185,15 +136,29 @@ static weir_entry *next_in_cache(weir_kv_cursor *cursor)
                             ? weir_sorted_index_next(order)
                             : weir_sorted_index_first(order, weir_buffer_bytes(&cursor->rest.from));
     cursor->stamp = 0;
-    return entry && is_before_end(&cursor->rest, weir_entry_key(entry)) ? entry : NULL;
+    return entry && weir_span_ends_after(&cursor->rest, weir_entry_key(entry)) ? entry : NULL;
 }
 
-/* True if RocksDB has no key before the entry that the cache lacks. */
-static bool is_surely_next(weir_kv_cursor *cursor, const weir_entry *entry)
+/* Finds the cache's next entry, and RocksDB's next key unless that entry surely comes first. */
+static bool look_ahead(weir_kv_cursor *cursor, weir_entry **entry, weir_error *err)
 {
-    const weir_span *shortcut =
-        entry ? find_shortcut(&cursor->kv->shortcuts, weir_buffer_bytes(&cursor->rest.from)) : NULL;
-    return shortcut && is_before_end(shortcut, weir_entry_key(entry));
+    weir_kv *kv = cursor->kv;
+    *entry = next_in_cache(cursor);
+    if (cursor->on_disk != DISK_UNREAD)
+        return true;
+    const weir_cached_range *range =
+        weir_cached_ranges_find(&kv->ranges, weir_buffer_bytes(&cursor->rest.from));
+    /* The iterator would fall behind the cursor. */
+    if (range)
+        kv->iterator_owner = NULL;
+    if (range && *entry && weir_span_ends_after(&range->span, weir_entry_key(*entry)))
+        return true;
+    bool had_read_ahead = cursor->has_read_ahead;
+    if (!read_disk(cursor, range, err))
+        return false;
+    if (cursor->has_read_ahead != had_read_ahead)
+        *entry = next_in_cache(cursor);
+    return true;
 }
 
 /* Returns the smaller of the cache's and RocksDB's next keys, or a null key at the end. The key may
@@ -225,55 +190,22 @@ bool weir_kv_next(weir_kv_cursor *cursor, weir_bytes *key, weir_bytes *value, we
     weir_item item;
     *key = *value = (weir_bytes){0};
     do {
-        weir_entry *entry = next_in_cache(cursor);
-        if (cursor->on_disk == DISK_UNREAD) {
-            /* The iterator would fall behind the cursor. */
-            if (is_surely_next(cursor, entry))
-                cursor->kv->iterator_owner = NULL;
-            else if (!read_disk(cursor, err))
-                return weir_kv_failed(cursor->kv, err);
-        }
+        weir_entry *entry;
+        if (!look_ahead(cursor, &entry, err))
+            return weir_kv_failed(cursor->kv, err);
         item = take_next(cursor, entry);
         if (!item.key.data) {
             /* Empty the range, so that a finished cursor stays finished even if keys are added. */
-            set_span_end(&cursor->rest, weir_text(""));
+            weir_span_set_end(&cursor->rest, weir_text(""));
             return true;
         }
         /* Continue at the smallest greater key, which is this one with a zero byte appended. */
-        copy_to(&cursor->rest.from, item.key);
+        weir_buffer_set(&cursor->rest.from, item.key);
         *weir_buffer_extend(&cursor->rest.from, 1) = 0;
     } while (!item.value.data || weir_kv_is_expired(cursor->kv, item.time_ms));
     *key = item.key;
     *value = item.value;
     return true;
-}
-
-/* ---- Reading ahead ---- */
-
-bool weir_kv_read_ahead(weir_kv *kv, weir_bytes from, weir_bytes to, weir_error *err)
-{
-    if (kv->complete)
-        return true;
-    weir_span *shortcut = find_shortcut(&kv->shortcuts, from);
-    weir_bytes start = shortcut ? span_end(shortcut) : from;
-    weir_cache_keep_order(&kv->cache);
-    const weir_entry *first = weir_sorted_index_first(kv->cache.order, from);
-    if (shortcut && (!start.data || weir_bytes_compare(start, to) >= 0 ||
-                     (first && is_before_end(shortcut, weir_entry_key(first)))))
-        return true;
-    kv->iterator_owner = NULL;
-    weir_item item;
-    bool ok = weir_database_seek(kv->database, start, to, &item, err);
-    for (size_t keys = 0, bytes = 0;
-         ok && item.key.data && keys < READ_AHEAD_KEYS && bytes < READ_AHEAD_BYTES; keys++) {
-        bytes += item.key.size + item.value.size;
-        weir_kv_cache_item(kv, &item);
-        ok = weir_database_next(kv->database, &item, err);
-    }
-    if (ok)
-        set_span_end(shortcut ? shortcut : add_shortcut(&kv->shortcuts, from),
-                     item.key.data ? item.key : to);
-    return ok || weir_kv_failed(kv, err);
 }
 
 bool weir_kv_keeps_order(const weir_kv *kv)

@@ -34,10 +34,10 @@ size_t weir_storage_cache_budget(const weir_storage *storage)
     return WEIR_MAX(storage->stores_budget, least) - stores * DATABASE_BYTES;
 }
 
-bool weir_storage_fills_up(const weir_storage *storage)
+bool weir_storage_is_filled_to(const weir_storage *storage, size_t percent)
 {
-    return atomic_load_explicit(&storage->cache_bytes, memory_order_relaxed) >
-           weir_storage_cache_budget(storage) / 3;
+    return atomic_load_explicit(&storage->cache_bytes, memory_order_relaxed) >=
+           weir_storage_cache_budget(storage) / 100 * percent;
 }
 
 weir_storage *weir_storage_new(const weir_storage_options *options, weir_error *err)

@@ -27,8 +27,8 @@ weir_storage *weir_storage_new(const weir_storage_options *options, weir_error *
 /* Close every store first. Accepts NULL. */
 void weir_storage_free(weir_storage *storage);
 
-/* Whether the caches hold over a third of what they may. */
-bool weir_storage_fills_up(const weir_storage *storage);
+/* Whether the caches hold that share of what they may, or more. */
+bool weir_storage_is_filled_to(const weir_storage *storage, size_t percent);
 
 /* Calls `found` for each task that has saved state, with the sum of its stores' changelog
  * positions. State with another job UUID is deleted. This is quick, because it opens no database.

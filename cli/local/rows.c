@@ -199,8 +199,7 @@ static void count_copy(void *context, weir_bytes spooled)
     if (!self->copies || self->held.data[SPOOLED_OUTPUT] != bytes[SPOOLED_OUTPUT] ||
         !weir_bytes_equal(row_of(spooled), row_of(weir_buffer_bytes(&self->held)))) {
         print_held(self);
-        self->held.size = 0;
-        weir_buffer_append(&self->held, spooled);
+        weir_buffer_set(&self->held, spooled);
     }
     self->copies += bytes[SPOOLED_SIGN] == '+' ? 1 : -1;
 }

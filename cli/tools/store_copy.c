@@ -205,8 +205,7 @@ static bool write_key(weir_store_copy *copy, weir_error *err)
 static void keep_as_last(weir_store_copy *copy, const weir_store_entry *entry)
 {
     copy->last = *entry;
-    copy->last_bytes.size = 0;
-    weir_buffer_append(&copy->last_bytes, entry->key);
+    weir_buffer_set(&copy->last_bytes, entry->key);
     weir_buffer_append(&copy->last_bytes, entry->value);
     copy->last.key.data = copy->last_bytes.data;
     if (entry->value.data)

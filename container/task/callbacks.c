@@ -203,6 +203,7 @@ static size_t dispatch_records(const weir_route *route, const weir_record *recor
     enter(task, route->handler);
     callback->route = route;
     callback->batch = records;
+    callback->batch_end = records + count;
     callback->partition = route->source->mark.partition;
     count = count_fitting(task->shared, records, count);
     size_t done = 0;
@@ -243,6 +244,7 @@ __attribute__((cold)) static size_t skip_record(const weir_route *route, const w
     weir_callback *callback = &route->task->callback;
     callback->route = route;
     callback->batch = callback->record = record;
+    callback->batch_end = record + 1;
     weir_task_meets_poison(route->task);
     callback->record = NULL;
     return dispatch_records(&skipping, record, 1, paused);

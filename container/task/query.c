@@ -45,8 +45,7 @@ typedef struct {
 
 static void assign(weir_buffer *buffer, weir_bytes bytes)
 {
-    buffer->size = 0;
-    weir_buffer_append(buffer, bytes);
+    weir_buffer_set(buffer, bytes);
 }
 
 static void show(walk *self)

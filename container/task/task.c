@@ -36,6 +36,13 @@ static void make_streams(weir_task *task)
                           .stage = WEIR_STAGE_LIMIT};
 }
 
+static const weir_record *upcoming_records(void *context, size_t *count)
+{
+    const weir_callback *callback = &((const weir_task *)context)->callback;
+    *count = callback->route ? (size_t)(callback->batch_end - callback->record) : 0;
+    return callback->record;
+}
+
 static void make_handles(weir_task *task)
 {
     const weir_plan *plan = task->plan;
@@ -50,6 +57,7 @@ static void make_handles(weir_task *task)
                          i,
                          .sure_bytes = max_bytes - WEIR_MIN(max_bytes, CHANGELOG_OVERHEAD),
                          .has_side_inputs = plan->side_shuffles[i] != SIZE_MAX};
+        weir_kv_set_upcoming(task->stores[i].kv, upcoming_records, task);
     }
     make_streams(task);
     weir_timers_open(&task->timers, plan, task->slot->stores);
@@ -118,6 +126,8 @@ void weir_task_free(weir_task *task)
     weir_frame_reader_free(&task->frame);
     weir_arena_free(&task->effects.arena);
     weir_task_free_cursors(task);
+    for (size_t i = 0; i < task->plan->store_count; i++)
+        weir_kv_set_upcoming(task->stores[i].kv, NULL, NULL);
     free(task->operators);
     free(task->poisons);
     free(task->routes);

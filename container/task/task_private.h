@@ -96,6 +96,7 @@ typedef struct {
     /* For container/task/site.h: the records that `record` is one of; or the call that it replies
      * to; or the timer's spec; or the store and the key that have changed. */
     const weir_record *batch;
+    const weir_record *batch_end;
     const weir_async_call *call;
     const weir_timer_spec *timer;
     const weir_store_spec *changed;

@@ -12,8 +12,7 @@ static size_t prefix_size(const weir_timer_queue *queue)
 static weir_bytes encode(const weir_timer_queue *queue, weir_buffer *into, weir_bytes key,
                          int64_t time_ms)
 {
-    into->size = 0;
-    weir_buffer_append(into, (weir_bytes){queue->spec->name, prefix_size(queue)});
+    weir_buffer_set(into, (weir_bytes){queue->spec->name, prefix_size(queue)});
     weir_store_be64(weir_buffer_extend(into, TIME_SIZE), (uint64_t)time_ms ^ SIGN_BIT);
     weir_buffer_append(into, key);
     return weir_buffer_bytes(into);
@@ -26,8 +25,7 @@ static int64_t time_in(const weir_timer_queue *queue, weir_bytes stored)
 
 static void set_floor(weir_timer_queue *queue, weir_bytes stored)
 {
-    queue->floor.size = 0;
-    weir_buffer_append(&queue->floor, stored);
+    weir_buffer_set(&queue->floor, stored);
     queue->next_ms = time_in(queue, stored);
 }
 
@@ -98,10 +96,7 @@ static weir_bytes end_before(weir_timers *timers, const weir_timer_queue *queue,
 static bool find_first(weir_timers *timers, const weir_timer_queue *queue, weir_bytes from,
                        int64_t to_ms, weir_error *err)
 {
-    weir_bytes to = end_before(timers, queue, to_ms);
-    if (!weir_kv_read_ahead(timers->kv, from, to, err))
-        return false;
-    weir_kv_cursor *cursor = weir_kv_scan(timers->kv, from, to);
+    weir_kv_cursor *cursor = weir_kv_scan(timers->kv, from, end_before(timers, queue, to_ms));
     weir_bytes stored = {0};
     weir_bytes value;
     bool ok = weir_kv_next(cursor, &stored, &value, err);

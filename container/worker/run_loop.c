@@ -26,6 +26,8 @@ enum {
     /* Each time a backlog is half used, its partition is fetched again. So the app counts as slow
      * only if it gets through fewer than this many of a task's backlogs in a second. */
     SLOW_BACKLOGS_PER_SECOND = 3,
+    /* How full the caches must be for the tasks to be aligned in event time. */
+    ALIGN_FROM_PERCENT = 33,
 };
 
 static bool purge_changelog(const weir_context *context, const weir_task_slot *slot, size_t store,
@@ -391,7 +393,7 @@ static void align(weir_run_loop *loop, int64_t now_ms)
         slowest_ms = WEIR_MIN(slowest_ms, time_ms);
     }
     slowest_ms = weir_alignment_exchange(context->alignment, loop->worker, slowest_ms, now_ms);
-    if (!weir_storage_fills_up(context->storage))
+    if (!weir_storage_is_filled_to(context->storage, ALIGN_FROM_PERCENT))
         slowest_ms = INT64_MAX;
     loop->some_ahead = false;
     for (size_t i = 0; i < loop->task_count; i++)

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/arena.h"
 #include "base/files.h"
 #include "store/rocksdb/options.h"
 
@@ -24,6 +25,7 @@ struct weir_database {
     weir_store_metadata metadata;
     /* NULL if the database is empty, or could not be reopened. */
     rocksdb_t *db;
+    rocksdb_column_family_handle_t *family;
     /* A write has failed. RocksDB still serves reads, but refuses writes until it is reopened. */
     bool needs_reopen;
     rocksdb_pinnableslice_t *found;
@@ -57,8 +59,7 @@ static uint64_t property(const weir_database *database, const char *name)
 
 static const char *encode_key(weir_buffer *buffer, weir_bytes key)
 {
-    buffer->size = 0;
-    weir_buffer_append(buffer, weir_text(DATA_PREFIX));
+    weir_buffer_set(buffer, weir_text(DATA_PREFIX));
     weir_buffer_append(buffer, key);
     return (const char *)buffer->data;
 }
@@ -88,8 +89,7 @@ void weir_database_close_iterator(weir_database *database)
 static void close_db(weir_database *database)
 {
     weir_database_close_iterator(database);
-    if (database->db)
-        rocksdb_close(database->db);
+    weir_rocksdb_close(database->db, database->family);
     database->db = NULL;
     database->needs_reopen = false;
 }
@@ -97,7 +97,7 @@ static void close_db(weir_database *database)
 static bool open_db(weir_database *database, const rocksdb_options_t *options, weir_error *err)
 {
     database->db =
-        step(database, "open", err) ? weir_rocksdb_open(options, database->folder, err) : NULL;
+        step(database, "open", err) ? weir_rocksdb_open(options, database->folder, &database->family, err) : NULL;
     return database->db != NULL;
 }
 
@@ -379,6 +379,42 @@ bool weir_database_get(weir_database *database, weir_bytes key, weir_item *item,
             read_stored(database, weir_buffer_bytes(&database->key), &stored, err) &&
             (!stored.data || decode_value(stored, item, err))) ||
            read_failed(database, err);
+}
+
+/* Copies the value, and releases it and the status. */
+static bool take_value(rocksdb_pinnableslice_t *found, char *status, weir_arena *arena,
+                       weir_item *item, weir_error *err)
+{
+    if (!found)
+        return weir_rocksdb_ok(status, err);
+    weir_bytes stored;
+    stored.data = rocksdb_pinnableslice_value(found, &stored.size);
+    stored.data = memcpy(weir_arena_alloc(arena, stored.size), stored.data, stored.size);
+    rocksdb_pinnableslice_destroy(found);
+    return decode_value(stored, item, err);
+}
+
+bool weir_database_get_many(weir_database *database, weir_item *items, size_t count,
+                            weir_arena *arena, weir_error *err)
+{
+    if (!ensure_open(database, err) || !step(database, "read", err))
+        return read_failed(database, err);
+    const char **keys = (const char **)weir_arena_array(arena, count, sizeof *keys);
+    size_t *sizes = weir_arena_array(arena, count, sizeof *sizes);
+    for (size_t i = 0; i < count; i++) {
+        encode_key(&database->key, items[i].key);
+        keys[i] = weir_arena_text(arena, weir_buffer_bytes(&database->key));
+        sizes[i] = database->key.size;
+    }
+    rocksdb_pinnableslice_t **found =
+        (rocksdb_pinnableslice_t **)weir_arena_array(arena, count, sizeof *found);
+    char **statuses = (char **)weir_arena_array(arena, count, sizeof *statuses);
+    rocksdb_batched_multi_get_cf(database->db, database->rocksdb->read, database->family, count,
+                                 keys, sizes, found, statuses, false);
+    bool ok = true;
+    for (size_t i = 0; i < count; i++)
+        ok &= take_value(found[i], statuses[i], arena, &items[i], err);
+    return ok || read_failed(database, err);
 }
 
 /* Returns how many tombstones RocksDB has skipped on this thread so far. */

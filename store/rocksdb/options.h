@@ -22,8 +22,12 @@ typedef struct weir_rocksdb {
 
 weir_rocksdb *weir_rocksdb_new(size_t block_cache_bytes);
 void weir_rocksdb_free(weir_rocksdb *rocksdb);
-/* The folder must exist. */
-rocksdb_t *weir_rocksdb_open(const rocksdb_options_t *options, const char *folder, weir_error *err);
+/* The folder must exist. `*family` is the database's one column family, which some calls want named.
+ */
+rocksdb_t *weir_rocksdb_open(const rocksdb_options_t *options, const char *folder,
+                             rocksdb_column_family_handle_t **family, weir_error *err);
+/* Accepts NULL. */
+void weir_rocksdb_close(rocksdb_t *db, rocksdb_column_family_handle_t *family);
 
 /* Converts the status of a RocksDB call. Returns true if it is NULL. Otherwise it frees the status
  * and sets `err`: to WEIR_ERROR_DISK_FULL, to WEIR_ERROR_FAILED if the system refused access or ran

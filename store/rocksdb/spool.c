@@ -14,6 +14,7 @@ struct weir_spool {
     weir_rocksdb *shared;
     rocksdb_writeoptions_t *write;
     rocksdb_t *database;
+    rocksdb_column_family_handle_t *family;
 };
 
 weir_spool *weir_spool_new(const char *folder, weir_error *err)
@@ -27,7 +28,7 @@ weir_spool *weir_spool_new(const char *folder, weir_error *err)
     spool->write = rocksdb_writeoptions_create();
     rocksdb_writeoptions_disable_WAL(spool->write, true);
     if (weir_make_folders(folder, err))
-        spool->database = weir_rocksdb_open(options, folder, err);
+        spool->database = weir_rocksdb_open(options, folder, &spool->family, err);
     if (spool->database)
         return spool;
     weir_spool_free(spool);
@@ -38,8 +39,7 @@ void weir_spool_free(weir_spool *spool)
 {
     if (!spool)
         return;
-    if (spool->database)
-        rocksdb_close(spool->database);
+    weir_rocksdb_close(spool->database, spool->family);
     rocksdb_writeoptions_destroy(spool->write);
     weir_rocksdb_free(spool->shared);
     free(spool);

@@ -5,6 +5,7 @@
 #include "tests/support/memory_admin.h"
 
 enum { KEYS = 1500, LONGEST_KEY = 24, LONGEST_VALUE = 20000, STEPS = 6000, TTL_MS = 40000 };
+enum { BATCH = 60 };
 
 typedef struct {
     uint8_t bytes[LONGEST_KEY];
@@ -26,6 +27,9 @@ typedef struct {
     /* Most operations use a key near this one, which moves slowly. That produces runs of deleted
      * keys. */
     size_t focus;
+    /* The records that the store is told of, from the present one on. */
+    const weir_record *upcoming;
+    size_t upcoming_count;
     model_key keys[KEYS];
     model_value values[KEYS];
     model_value committed[KEYS];
@@ -186,10 +190,6 @@ static void scan(model *m)
     for (size_t i = 0; i < WEIR_COUNT(walks); i++) {
         size_t from = below(m, 4) ? pick_key(m) : 0;
         size_t end = below(m, 8) ? from + below(m, 80) : pick_key(m);
-        if (below(m, 4) == 0)
-            assert_ok(weir_kv_read_ahead(m->rig->kv, key_at(m, from), key_at(m, pick_key(m)),
-                                         &m->rig->err),
-                      &m->rig->err);
         walks[i] = open_cursor(m, from, below(m, 4) ? WEIR_MIN(end, KEYS) : KEYS);
     }
     bool draining = below(m, 8) == 0;
@@ -238,6 +238,42 @@ static void commit(model *m)
     assert_false(weir_kv_crowded(rig->kv));
 }
 
+static const weir_record *upcoming_records(void *context, size_t *count)
+{
+    const model *m = context;
+    *count = m->upcoming_count;
+    return m->upcoming;
+}
+
+/* Works through records that the store can see coming. Some write or delete the key of a later one,
+ * and a commit may come between the two. */
+static void take_batch(model *m)
+{
+    weir_record records[BATCH];
+    size_t indexes[BATCH];
+    for (size_t i = 0; i < BATCH; i++)
+        records[i] = (weir_record){.key = key_at(m, indexes[i] = below(m, KEYS))};
+    weir_kv_set_upcoming(m->rig->kv, upcoming_records, m);
+    m->rig->kv->multi_get.pause = 0;
+    for (size_t i = 0; i < BATCH; i++) {
+        m->upcoming = &records[i];
+        m->upcoming_count = BATCH - i;
+        size_t later = indexes[i + below(m, BATCH - i)];
+        size_t choice = below(m, 30);
+        if (choice < 3) {
+            (choice ? put : erase)(m, later);
+        } else if (choice == 3) {
+            commit(m);
+            store_rig_save(m->rig);
+        } else if (choice < 10) {
+            update(m, indexes[i]);
+        } else {
+            get(m, indexes[i]);
+        }
+    }
+    m->upcoming_count = 0;
+}
+
 static void mishap(model *m)
 {
     store_rig *rig = m->rig;
@@ -275,6 +311,8 @@ static void take_step(model *m, bool scans)
         copy_tail(m, index, below(m, 2) ? index : pick_key(m));
     else if (choice < 800 && scans)
         scan(m);
+    else if (choice >= 965 && choice < 970)
+        take_batch(m);
     else if (choice < 970)
         get(m, index);
     else if (choice < 975)

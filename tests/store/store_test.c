@@ -150,7 +150,6 @@ static void test_eviction_keeps_hot_keys(void **state)
     assert_ok(store_rig_verify(rig, 10000, 0, &rig->err), &rig->err);
 }
 
-/* The store shrinks while the pass may begin, so the pass meets deletions that are not saved. */
 static void test_a_store_that_fits_again_is_read_from_memory(void **state)
 {
     enum { MANY = 10000, FEW = 100 };
@@ -244,7 +243,7 @@ static void test_a_queue_does_not_crawl_over_what_it_deleted(void **state)
     assert_in_range(steps, LENGTH, 4 * TURNS);
 }
 
-static void test_saved_tombstones_earn_a_shortcut_too(void **state)
+static void test_saved_tombstones_are_passed_once(void **state)
 {
     store_rig *rig = *state;
     size_t steps = 0;
@@ -259,6 +258,91 @@ static void test_saved_tombstones_earn_a_shortcut_too(void **state)
     store_rig_expect_scan(rig, "key", "kez", "");
     assert_int_equal(steps, 1);
     store_rig_expect_scan(rig, "key", NULL, "other=1 ");
+}
+
+static bool count_look_up(void *context, const char *step, weir_error *err)
+{
+    (void)err;
+    *(size_t *)context += strcmp(step, "next") != 0;
+    return true;
+}
+
+/* No tombstone shows that these are queues, as each scan starts past the last key that it gave. */
+static void test_many_queues_are_read_in_runs(void **state)
+{
+    enum { QUEUES = 100, LENGTH = 64 };
+    store_rig *rig = *state;
+    size_t seeks = 0;
+    store_rig_fill(rig, QUEUES * LENGTH, 0);
+    store_rig_evict_all(rig);
+    rig->storage->stores_budget += 4 * WEIR_MIB;
+    rig->storage->faults = (weir_database_faults){count_look_up, &seeks};
+    for (unsigned place = 0; place < LENGTH; place++) {
+        for (unsigned queue = 0; queue < QUEUES; queue++) {
+            store_rig_pair head = store_rig_pair_of(queue * LENGTH + place, 0);
+            store_rig_pair end = store_rig_pair_of((queue + 1) * LENGTH, 0);
+            store_rig_pair last = store_rig_pair_of(queue * LENGTH + place - (place > 0), 0);
+            weir_bytes from = {last.key, strlen(last.key) + (place > 0)};
+            weir_kv_cursor *cursor = weir_kv_scan(rig->kv, from, weir_text(end.key));
+            weir_bytes key;
+            weir_bytes value;
+            assert_ok(weir_kv_next(cursor, &key, &value, &rig->err), &rig->err);
+            assert_text(value, head.value);
+            weir_kv_cursor_close(cursor);
+        }
+    }
+    assert_in_range(seeks, QUEUES, 6 * QUEUES);
+}
+
+typedef struct {
+    const weir_record *first;
+    size_t count;
+} record_list;
+
+static const weir_record *give_records(void *context, size_t *count)
+{
+    const record_list *list = context;
+    *count = list->count;
+    return list->first;
+}
+
+/* Gets the key of every `stride`th record, and returns how often RocksDB was asked. A record's key
+ * is the store's key without its first letter. */
+static size_t reads_for_records(store_rig *rig, size_t stride)
+{
+    enum { COUNT = 1000 };
+    store_rig_pair *pairs = weir_alloc(COUNT, sizeof *pairs);
+    weir_record *records = weir_alloc(COUNT, sizeof *records);
+    for (unsigned i = 0; i < COUNT; i++) {
+        pairs[i] = store_rig_pair_of(i * 7 % COUNT, 0);
+        records[i].key = weir_text(pairs[i].key + 1);
+    }
+    store_rig_fill(rig, COUNT, 0);
+    store_rig_evict_all(rig);
+    size_t reads = 0;
+    record_list rest = {0};
+    count_disk_steps(rig, &reads);
+    weir_kv_set_upcoming(rig->kv, give_records, &rest);
+    for (size_t i = 0; i < COUNT; i += stride) {
+        rest = (record_list){&records[i], COUNT - i};
+        store_rig_expect(rig, pairs[i].key, pairs[i].value);
+    }
+    weir_kv_set_upcoming(rig->kv, NULL, NULL);
+    rig->storage->faults = (weir_database_faults){0};
+    free(records);
+    free(pairs);
+    return reads;
+}
+
+static void test_the_keys_of_a_batch_are_read_together(void **state)
+{
+    assert_in_range(reads_for_records(*state, 1), 2, 8);
+}
+
+/* The first 26 keys take one read for themselves and one for the batch. The other 74 go singly. */
+static void test_keys_that_are_seldom_used_are_read_singly(void **state)
+{
+    assert_in_range(reads_for_records(*state, 10), 70, 80);
 }
 
 static void expire_at(store_rig *rig, int64_t wall_ms)
@@ -376,7 +460,10 @@ int main(void)
         store_rig_test(test_only_a_store_over_its_share_is_crowded),
         store_rig_test(test_garbage_is_collected_without_eviction),
         store_rig_test(test_a_queue_does_not_crawl_over_what_it_deleted),
-        store_rig_test(test_saved_tombstones_earn_a_shortcut_too),
+        store_rig_test(test_saved_tombstones_are_passed_once),
+        store_rig_test(test_many_queues_are_read_in_runs),
+        store_rig_test(test_the_keys_of_a_batch_are_read_together),
+        store_rig_test(test_keys_that_are_seldom_used_are_read_singly),
         store_rig_test(test_a_ttl_counts_from_the_last_write_whenever_it_was_set),
         store_rig_test(test_expired_keys_leave_disk_and_changelog),
         store_rig_test(test_expiry_is_bounded_and_rests_between_passes),
