@@ -19,10 +19,20 @@ void weir_kv_each_change(weir_kv *kv,
     }
 }
 
+/* A time of 0 has the producer date the record, which costs less. That is close enough for a key
+ * that was just written, unless it expires. */
+static int64_t changelog_time(const weir_kv *kv, const weir_entry *entry, int64_t wall_ms)
+{
+    enum { JUST_NOW_MS = 2000 };
+    bool is_new = entry->time_ms <= wall_ms && entry->time_ms > wall_ms - JUST_NOW_MS;
+    return is_new && !kv->options.ttl_ms ? 0 : WEIR_MAX(entry->time_ms, 1);
+}
+
 bool weir_kv_write_changes(weir_kv *kv, weir_topic_writer *changelog, weir_error *err)
 {
     const weir_list *changes = &kv->cache.uncommitted;
     weir_record record = {0};
+    int64_t wall_ms = weir_wall_ms();
     for (size_t i = 0; i < changes->count; i++) {
         const weir_entry *entry = weir_list_at(changes, i);
         if (weir_entry_is(entry, WEIR_ENTRY_GARBAGE) ||
@@ -30,8 +40,7 @@ bool weir_kv_write_changes(weir_kv *kv, weir_topic_writer *changelog, weir_error
             continue;
         record.key = weir_changelog_encode(&kv->prefix, weir_entry_key(entry), &kv->record_key);
         record.value = weir_entry_value(entry);
-        /* The producer would replace a timestamp of 0 with the current time. */
-        record.time_ms = WEIR_MAX(entry->time_ms, 1);
+        record.time_ms = changelog_time(kv, entry, wall_ms);
         if (!weir_topic_writer_write(changelog, (int32_t)kv->options.task, &record, err))
             return weir_kv_failed(kv, err);
         kv->written++;

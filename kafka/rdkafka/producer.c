@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "kafka/quota.h"
 #include "kafka/rdkafka/client.h"
+#include "kafka/rdkafka/record_group.h"
 
 enum {
     END_TXN_KEY = 26,
@@ -74,6 +75,8 @@ struct kafka_writer {
     int32_t partitions;
     /* One for each partition. */
     lane *lanes;
+    /* Its records count as undelivered already. */
+    weir_record_group group;
 };
 
 /* Gives an error the kind that producer.h promises. */
@@ -236,6 +239,12 @@ static bool has_full_batch(const kafka_producer *producer)
     return false;
 }
 
+static bool was_produced(const kafka_writer *writer, rd_kafka_resp_err_t code, weir_error *err)
+{
+    return !code || weir_kafka_fail(writer->producer->kafka, err, code, NULL, "write to topic %s",
+                                    rd_kafka_topic_name(writer->topic));
+}
+
 /* Until at most `used_bytes` wait for delivery.
  *
  * librdkafka keeps one batch of a partition in flight, and its thread spins while another is due. A
@@ -243,6 +252,9 @@ static bool has_full_batch(const kafka_producer *producer)
  * goes on until nothing is in flight. */
 static bool drain_to(kafka_producer *producer, size_t used_bytes, weir_error *err)
 {
+    for (kafka_writer *writer = producer->writers; writer; writer = writer->next)
+        if (!was_produced(writer, weir_record_group_produce(&writer->group, writer->topic), err))
+            return false;
     weir_kafka_attempt attempt = weir_kafka_attempt_start(producer->kafka, producer->timeout_ms);
     int64_t pause_ms = REFRESH_MS;
     int64_t refresh_ms = weir_now_ms() + pause_ms;
@@ -303,6 +315,18 @@ static bool begin(kafka_producer *producer, weir_error *err)
     return !error || fail_with(producer->kafka, error, "begin a transaction", err) || retire(err);
 }
 
+static rd_kafka_resp_err_t produce(kafka_writer *writer, int32_t partition,
+                                   const weir_record *record, size_t cost)
+{
+    void *opaque = (void *)cost; // NOLINT(performance-no-int-to-ptr): never followed
+    if (weir_record_group_takes(record))
+        return weir_record_group_add(&writer->group, writer->topic, partition, record, opaque);
+    rd_kafka_resp_err_t code = weir_record_group_produce(&writer->group, writer->topic);
+    return code ? code
+                : weir_kafka_produce(writer->producer->handle, writer->topic, partition, record,
+                                     opaque);
+}
+
 static bool write_record(weir_topic_writer *base, int32_t partition, const weir_record *record,
                          weir_error *err)
 {
@@ -318,15 +342,9 @@ static bool write_record(weir_topic_writer *base, int32_t partition, const weir_
         !drain_to(producer, producer->memory_bytes / 4 * 3, err))
         return fail_write(producer, err);
     size_t cost = cost_of(record);
-    void *opaque = (void *)cost; // NOLINT(performance-no-int-to-ptr): never followed
     /* A refused record does not fail the transaction, so this error must. */
-    rd_kafka_resp_err_t code =
-        weir_kafka_produce(producer->handle, writer->topic, partition, record, opaque);
-    if (code) {
-        weir_kafka_fail(producer->kafka, err, code, NULL, "write to topic %s",
-                        rd_kafka_topic_name(writer->topic));
+    if (!was_produced(writer, produce(writer, partition, record, cost), err))
         return fail_write(producer, err);
-    }
     producer->used_bytes += cost;
     amount *undelivered = &writer->lanes[partition].undelivered;
     undelivered->count++;
