@@ -10,6 +10,18 @@ static inline bool weir_bytes_equal(weir_bytes a, weir_bytes b)
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
+/* The same as weir_bytes_equal, for a table's keys. Most are short, and need no call. */
+static inline bool weir_keys_equal(weir_bytes a, weir_bytes b)
+{
+    if (a.size != b.size || a.size < 4 || a.size > 16)
+        return weir_bytes_equal(a, b);
+    const char *one = a.data;
+    const char *other = b.data;
+    if (a.size < 8)
+        return !memcmp(one, other, 4) && !memcmp(one + a.size - 4, other + a.size - 4, 4);
+    return !memcmp(one, other, 8) && !memcmp(one + a.size - 8, other + a.size - 8, 8);
+}
+
 static inline int weir_bytes_compare(weir_bytes a, weir_bytes b)
 {
     size_t shared = WEIR_MIN(a.size, b.size);

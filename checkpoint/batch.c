@@ -17,9 +17,8 @@ typedef struct {
 static bool take_batch(const weir_batch *batch)
 {
     tail *self = batch->owner;
-    if (batch->count) {
+    if (batch->count)
         weir_buffer_set(&self->value, batch->records[batch->count - 1].value);
-    }
     self->complete = batch->next_offset >= self->high;
     if (!self->complete && !batch->at_end)
         return false;

@@ -89,7 +89,7 @@ static bool find(scan *self, bool (*matches)(scan *, weir_bytes, weir_bytes), in
             return false;
         weir_range range = {self->changelog, partition, WEIR_MAX(*self->offset, bounds.low),
                             bounds.high,     visit,     self};
-        if (range.from < range.to && !weir_consumer_read_range(self->consumer, &range, err))
+        if (!weir_consumer_read_range(self->consumer, &range, err))
             return false;
     }
     return true;

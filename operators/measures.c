@@ -215,9 +215,9 @@ static weir_measured all_values(weir_keyed_node *node, weir_bytes prefix)
                            .copies = (void *)copies.data};
 }
 
-static int64_t read_count(weir_keyed_node *node, weir_bytes key, size_t index)
+static int64_t count_at(weir_bytes stored, size_t index)
 {
-    weir_decoder counts = {.rest = weir_get(node->values, key)};
+    weir_decoder counts = {.rest = stored};
     weir_decode_raw(&counts, index * WEIR_NUMBER_SIZE);
     return weir_decode_number(&counts);
 }
@@ -227,14 +227,17 @@ const weir_measured *weir_measures_read(weir_keyed_node *node, const weir_fold *
 {
     weir_arena *scratch = &node->node.scratch;
     weir_measured *all = weir_arena_alloc(scratch, fold->measure_count * sizeof *all);
+    weir_bytes answers = {0};
     for (size_t i = 0; i < fold->measure_count; i++) {
         const weir_measure *measure = &fold->measures[i];
         bool shares = shares_entries(node, measure);
         weir_encoder encoder = key_of(node, prefix, shares ? SHARED : i);
         weir_bytes key = weir_encoded(&encoder);
+        if (shares && !answers.data)
+            answers = weir_copy_into(scratch, weir_get(node->values, key));
         all[i] = (weir_measured){0};
         if (measure->kind == WEIR_DISTINCT)
-            all[i].count = read_count(node, key, shares ? i : 0);
+            all[i].count = shares ? count_at(answers, i) : count_at(weir_get(node->values, key), 0);
         else if (measure->kind == WEIR_VALUES)
             all[i] = all_values(node, key);
         else if (measure->kind == WEIR_LIST)

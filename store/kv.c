@@ -140,7 +140,7 @@ static inline weir_entry *take_last_read(weir_kv *kv, weir_bytes key)
 {
     weir_entry *entry = kv->last_read;
     kv->last_read = NULL;
-    return entry && weir_bytes_equal(weir_entry_key(entry), key) ? entry : NULL;
+    return entry && weir_keys_equal(weir_entry_key(entry), key) ? entry : NULL;
 }
 
 static weir_entry *set_value(weir_kv *kv, weir_entry *entry, weir_bytes value, int64_t time_ms)

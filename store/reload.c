@@ -47,7 +47,8 @@ static bool load(weir_kv *kv, size_t keys, size_t percent, weir_error *err)
     weir_item item;
     bool ok =
         weir_database_seek_once(kv->database, weir_buffer_bytes(&reload->next_key), &item, err);
-    for (; ok && keys && item.key.data && !weir_storage_is_filled_to(kv->storage, percent); keys--) {
+    for (; ok && keys && item.key.data && !weir_storage_is_filled_to(kv->storage, percent);
+         keys--) {
         weir_kv_cache_item(kv, &item);
         ok = weir_database_next(kv->database, &item, err);
     }
@@ -72,12 +73,13 @@ bool weir_reload_if_small(weir_kv *kv, weir_error *err)
 bool weir_reload_is_due(const weir_kv *kv)
 {
     const weir_reload *reload = &kv->reload;
-    return reload->running ||
-           (!kv->complete && reload->reads >= LEAST_READS && !weir_storage_is_filled_to(kv->storage, BEGIN_PERCENT) &&
-            reload->reads * KEYS_PER_READ >= weir_database_keys(kv->database));
+    return reload->running || (!kv->complete && reload->reads >= LEAST_READS &&
+                               !weir_storage_is_filled_to(kv->storage, BEGIN_PERCENT) &&
+                               reload->reads * KEYS_PER_READ >= weir_database_keys(kv->database));
 }
 
 bool weir_reload_if_due(weir_kv *kv, weir_error *err)
 {
-    return !weir_reload_is_due(kv) || load(kv, SLICE_KEYS, GO_ON_PERCENT, err) || weir_kv_failed(kv, err);
+    return !weir_reload_is_due(kv) || load(kv, SLICE_KEYS, GO_ON_PERCENT, err) ||
+           weir_kv_failed(kv, err);
 }

@@ -137,7 +137,7 @@ static bool replay_to_target(replay *state, weir_error *err)
                         .context = state};
     if (state->options->ends_in_marker && range.from > 0 && range.from + 1 == range.to)
         range.from = kv->progress.position = range.to;
-    if (range.from < range.to && !weir_consumer_read_range(state->options->consumer, &range, err))
+    if (!weir_consumer_read_range(state->options->consumer, &range, err))
         return weir_error_wrap(err, "restore store %s from partition %" PRId32 " of %s",
                                kv->options.name, range.partition, range.topic);
     if (kv->progress.position < range.to && !state->stable)

@@ -3,8 +3,9 @@
  * steps. */
 #include "store/internal.h"
 
-/* A cursor's first read of RocksDB caches a few keys, and notes the range that they cover. Each scan
- * that runs past the end of that range reads twice as many. So a queue is read in long runs. */
+/* A cursor's first read of RocksDB caches a few keys, and notes the range that they cover. Each
+ * scan that runs past the end of that range reads twice as many. So a queue is read in long runs.
+ */
 enum { FIRST_READ_AHEAD_KEYS = 2, READ_AHEAD_KEYS = 512, READ_AHEAD_BYTES = 64 * 1024 };
 /* A range with this many deleted keys is worth remembering, even if it has no others. */
 enum { MANY_TOMBSTONES = 16 };
@@ -76,9 +77,10 @@ static bool next_on_disk(weir_kv_cursor *cursor, weir_bytes start, weir_item *it
 {
     weir_kv *kv = cursor->kv;
     kv->reload.reads += kv->iterator_owner != cursor;
-    bool ok = kv->iterator_owner == cursor
-                  ? weir_database_next(kv->database, item, err)
-                  : weir_database_seek(kv->database, start, weir_span_end(&cursor->rest), item, err);
+    bool ok =
+        kv->iterator_owner == cursor
+            ? weir_database_next(kv->database, item, err)
+            : weir_database_seek(kv->database, start, weir_span_end(&cursor->rest), item, err);
     kv->iterator_owner = cursor;
     while (ok && item->key.data && is_deleted_in_cache(kv, item->key)) {
         uint64_t passed = item->passed + 1;
@@ -115,7 +117,8 @@ static bool read_disk(weir_kv_cursor *cursor, const weir_cached_range *range, we
     cursor->on_disk = DISK_HAS_NONE;
     if (!start.data || !weir_span_ends_after(&cursor->rest, start))
         return true;
-    size_t keys = range ? WEIR_MIN(2 * range->keys, (size_t)READ_AHEAD_KEYS) : FIRST_READ_AHEAD_KEYS;
+    size_t keys =
+        range ? WEIR_MIN(2 * range->keys, (size_t)READ_AHEAD_KEYS) : FIRST_READ_AHEAD_KEYS;
     weir_item item;
     if (!next_on_disk(cursor, start, &item, err) ||
         (!cursor->has_read_ahead && !read_ahead(cursor, keys, &item, err)))

@@ -34,6 +34,13 @@ size_t weir_storage_cache_budget(const weir_storage *storage)
     return WEIR_MAX(storage->stores_budget, least) - stores * DATABASE_BYTES;
 }
 
+bool weir_storage_has_room(const weir_storage *storage)
+{
+    return atomic_load_explicit(&storage->cache_bytes, memory_order_relaxed) +
+               atomic_load_explicit(&storage->open_stores, memory_order_relaxed) * DATABASE_BYTES <=
+           storage->stores_budget;
+}
+
 bool weir_storage_is_filled_to(const weir_storage *storage, size_t percent)
 {
     return atomic_load_explicit(&storage->cache_bytes, memory_order_relaxed) >=

@@ -27,6 +27,8 @@ weir_storage *weir_storage_new(const weir_storage_options *options, weir_error *
 /* Close every store first. Accepts NULL. */
 void weir_storage_free(weir_storage *storage);
 
+/* A quick test that implies that no store is crowded. */
+bool weir_storage_has_room(const weir_storage *storage);
 /* Whether the caches hold that share of what they may, or more. */
 bool weir_storage_is_filled_to(const weir_storage *storage, size_t percent);
 

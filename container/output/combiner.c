@@ -108,7 +108,7 @@ bool weir_combiner_add(weir_combiner *combiner, weir_bytes key, const void *valu
         if (combiner->slots[at].hash != hash)
             continue;
         entry *held = entry_at(combiner, (size_t)(combiner->slots[at].place - 1) * ALIGNMENT);
-        if (weir_bytes_equal(key_of(combiner, held), key)) {
+        if (weir_keys_equal(key_of(combiner, held), key)) {
             held->time_ms = WEIR_MAX(held->time_ms, time_ms);
             if (combiner->combine)
                 combiner->combine(held + 1, value);

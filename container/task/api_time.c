@@ -100,7 +100,7 @@ void weir_cancel_timer(weir_timer *timer, weir_bytes key, int64_t time_ms)
 
 bool weir_is_finishing(const weir_task *task)
 {
-    return task->callback.finishing;
+    return task->callback.timer && task->callback.record->time_ms > task->callback.due_ms;
 }
 
 int64_t weir_timers_due(const weir_task *task)

@@ -78,8 +78,7 @@ bool weir_call_queue_save(weir_task *task)
     bool ok = true;
     for (const weir_async_call *call; ok && (call = weir_async_io_number_next(task->calls));) {
         uint8_t key[KEY_SIZE];
-        weir_buffer_set(&value,
-                           (weir_bytes){(uint8_t[]){VERSION, (uint8_t)call->stage}, NAME_AT});
+        weir_buffer_set(&value, (weir_bytes){(uint8_t[]){VERSION, (uint8_t)call->stage}, NAME_AT});
         weir_buffer_append(&value, (weir_bytes){call->step->name, strlen(call->step->name) + 1});
         weir_frame_append(&frame, &call->record);
         weir_buffer_append(&value, weir_frame_finish(&frame, 0));

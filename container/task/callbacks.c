@@ -97,7 +97,6 @@ static bool leave(weir_task *task)
     callback->skipped = NULL;
     callback->record_depth = 0;
     callback->first_store = callback->first_watermark = 0;
-    callback->finishing = false;
     running_task = NULL;
     note_operator(task, WEIR_RUNTIME_OPERATOR);
     return !task->failed;
@@ -326,7 +325,6 @@ bool weir_dispatch_timer(weir_task *task, const weir_timer_queue *queue, int64_t
     count_received(task, 1, false);
     task->callback.record = &record;
     task->callback.time_ms = time_ms == WEIR_AT_ONCE ? 0 : time_ms;
-    task->callback.finishing = time_ms > due_ms;
     task->callback.due_ms = due_ms;
     if (queue->watermark < task->plan->named_watermark_count && time_ms != WEIR_AT_ONCE)
         task->callback.first_watermark = queue->watermark + 1;

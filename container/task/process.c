@@ -153,7 +153,8 @@ static bool start_sources(weir_task *task, bool tables, bool others)
         if (route->time)
             weir_partition_time_hear(route->time, clock_ms);
         if ((route->source->table ? tables : others) &&
-            !weir_source_start(route->source, consumer_of(task->shared, route->source), &task->error))
+            !weir_source_start(route->source, consumer_of(task->shared, route->source),
+                               &task->error))
             return weir_task_note_failure(task);
     }
     return true;

@@ -43,11 +43,6 @@ typedef struct {
     bool has_looked;
 } walk;
 
-static void assign(weir_buffer *buffer, weir_bytes bytes)
-{
-    weir_buffer_set(buffer, bytes);
-}
-
 static void show(walk *self)
 {
     const weir_store_spec *spec = self->store->spec;
@@ -66,7 +61,7 @@ static void show(walk *self)
 /* Sets `from` to the first key that does not start with `head`. False if there is none. */
 static bool pass_head(walk *self, weir_bytes head)
 {
-    assign(&self->from, head);
+    weir_buffer_set(&self->from, head);
     while (self->from.size && self->from.data[self->from.size - 1] == UINT8_MAX)
         self->from.size--;
     if (self->from.size)
@@ -97,7 +92,7 @@ static step look_at_entry(walk *self)
     if (head_size > key.size)
         return NEXT;
     weir_bytes head = {key.data, head_size};
-    assign(&self->from, head);
+    weir_buffer_set(&self->from, head);
     weir_buffer_append(&self->from, listing->key);
     return weir_bytes_compare(weir_buffer_bytes(&self->from), key) > 0 || pass_head(self, head)
                ? SEEK
@@ -130,8 +125,8 @@ static bool list_entries(walk *self, weir_error *err)
         if (!(ok = weir_kv_next(cursor, &key, &value, err)) || !key.data || ends_page(self, key))
             break;
         self->has_looked = true;
-        assign(&self->key, key);
-        assign(&self->value, value);
+        weir_buffer_set(&self->key, key);
+        weir_buffer_set(&self->value, value);
     }
     if (cursor)
         weir_kv_cursor_close(cursor);
@@ -145,14 +140,14 @@ static bool list(weir_store *store, weir_listing *listing, weir_error *err)
     weir_bytes value;
     if (!listing->is_prefix && (listing->raw || !store->spec->user_key)) {
         if ((ok = weir_kv_get(store->kv, listing->key, &value, err)) && value.data) {
-            assign(&self.key, listing->key);
-            assign(&self.value, value);
+            weir_buffer_set(&self.key, listing->key);
+            weir_buffer_set(&self.value, value);
             show(&self);
         }
     } else if (listing->is_full(listing->context)) {
         listing->cut(listing->context, listing->resume);
     } else {
-        assign(&self.from, listing->resume);
+        weir_buffer_set(&self.from, listing->resume);
         ok = list_entries(&self, err);
     }
     weir_buffer_free(&self.from);

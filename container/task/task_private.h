@@ -116,9 +116,7 @@ typedef struct {
     int64_t event_ms;
     /* When it began, by weir_rough_now_ms. */
     int64_t began_ms;
-    /* It is a timer that fires early. */
-    bool finishing;
-    /* For a timer: the time up to which timers are due. */
+    /* For a timer: the time up to which timers are due. A later one fires early. */
     int64_t due_ms;
     /* Its async calls can reach the watermarks from this index on, and no earlier ones. */
     size_t first_watermark;
@@ -329,7 +327,9 @@ static inline bool weir_may_call(weir_task *task, const char *call)
 /* A commit is due, the turn is over, or memory is short. `now_ms` is by weir_rough_now_ms. */
 static inline bool weir_task_must_pause(const weir_task *task, int64_t now_ms)
 {
-    return now_ms >= task->shared->pause_ms || weir_task_is_crowded(task);
+    return now_ms >= task->shared->pause_ms ||
+           (task->stores->kv && !weir_storage_has_room(task->context->storage) &&
+            weir_task_is_crowded(task));
 }
 
 /* Whether a store's `changed` has yet to run for some key. With `only_tables`, only stores that

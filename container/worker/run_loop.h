@@ -7,6 +7,11 @@
  * ahead*: it empties the queue into the tasks' backlogs, which stop fetching when they are full,
  * and gives the tasks short turns. The price is a copy of each record, and some repeated fetches.
  *
+ * A job with event time behind a shuffle has a second consumer, for its shuffles and tables.
+ * librdkafka starts each fetch one partition further on, and the first that has records fills the
+ * answer. So the partition that follows a run of empty ones would get all their turns, and run far
+ * ahead of the others. All that it read would wait in the stores for their watermarks.
+ *
  * Tasks that wait for the replies to async calls are a slow app too. The loop reads ahead for them,
  * so that each task's calls are in flight while the others wait.
  *

@@ -115,7 +115,8 @@ static inline int read_digits(const uint8_t *at, int64_t *number)
     uint64_t bytes;
     memcpy(&bytes, at, sizeof bytes);
     bytes ^= UINT64_C(0x3030303030303030);
-    uint64_t others = (bytes | (bytes + UINT64_C(0x7676767676767676))) & UINT64_C(0x8080808080808080);
+    uint64_t others =
+        (bytes | (bytes + UINT64_C(0x7676767676767676))) & UINT64_C(0x8080808080808080);
     int count = others ? __builtin_ctzll(others) / 8 : 8;
     if (!count)
         return 0;
@@ -303,8 +304,8 @@ static bool read_row(decoder *self, const weir_json_node *row, weir_value *value
     /* A copy of the position can stay in a register. It is at the brace or comma before a label. */
     const uint8_t *at = scan->at - 1;
     const uint8_t *const end = scan->end;
-    for (const weir_json_node *field = row->children;
-         done < count && has_label(at + 1, end, field); field++) {
+    for (const weir_json_node *field = row->children; done < count && has_label(at + 1, end, field);
+         field++) {
         const uint8_t *start = at + 1 + field->label.size;
         at = read_usual(start, end, field, &values[done]);
         if (!at) {

@@ -22,17 +22,23 @@ enum {
 
 /* ---- Encoding ---- */
 
+static size_t bound_of_list(const weir_type *type, const weir_value *list);
+
 /* The most bytes that a value can take. */
-static size_t bound(const weir_type *type, const weir_value *value)
+static inline size_t bound(const weir_type *type, const weir_value *value)
 {
-    size_t total = SCALAR_LIMIT;
-    if (value->null)
-        return total;
-    if (weir_storage_of(type) == WEIR_AS_BYTES)
-        return total + 2 * value->bytes.size;
-    if (weir_storage_of(type) == WEIR_AS_LIST)
-        for (size_t i = 0; i < weir_list_size(type, value->list.count); i++)
-            total += bound(weir_item_type(type, i), &value->list.items[i]);
+    weir_storage storage = weir_storage_of(type);
+    if (value->null || storage < WEIR_AS_BYTES)
+        return SCALAR_LIMIT;
+    return SCALAR_LIMIT +
+           (storage == WEIR_AS_BYTES ? 2 * value->bytes.size : bound_of_list(type, value));
+}
+
+static size_t bound_of_list(const weir_type *type, const weir_value *list)
+{
+    size_t total = 0;
+    for (size_t i = 0; i < weir_list_size(type, list->list.count); i++)
+        total += bound(weir_item_type(type, i), &list->list.items[i]);
     return total;
 }
 
@@ -60,7 +66,11 @@ static uint8_t *put_bytes(uint8_t *to, weir_bytes bytes)
 {
     const uint8_t *from = bytes.data;
     *to++ = PRESENT;
-    for (size_t i = 0; i < bytes.size; i++) {
+    enum { LONG_SIZE = 8 };
+    size_t plain = bytes.size < LONG_SIZE ? 0 : strnlen(bytes.data, bytes.size);
+    if (plain)
+        to = mempcpy(to, from, plain);
+    for (size_t i = plain; i < bytes.size; i++) {
         *to++ = from[i];
         if (!from[i])
             *to++ = ESCAPED;
@@ -70,7 +80,10 @@ static uint8_t *put_bytes(uint8_t *to, weir_bytes bytes)
     return to;
 }
 
-static uint8_t *put_value(uint8_t *to, const weir_type *type, const weir_value *value)
+static uint8_t *put_list(uint8_t *to, const weir_type *type, const weir_value *list);
+
+__attribute__((always_inline)) static inline uint8_t *put_value(uint8_t *to, const weir_type *type,
+                                                                const weir_value *value)
 {
     if (value->null) {
         *to = NULL_FIRST;
@@ -92,9 +105,14 @@ static uint8_t *put_value(uint8_t *to, const weir_type *type, const weir_value *
     case WEIR_AS_LIST:
         break;
     }
+    return put_list(to, type, value);
+}
+
+static uint8_t *put_list(uint8_t *to, const weir_type *type, const weir_value *list)
+{
     *to++ = PRESENT;
-    for (size_t i = 0; i < weir_list_size(type, value->list.count); i++)
-        to = put_value(to, weir_item_type(type, i), &value->list.items[i]);
+    for (size_t i = 0; i < weir_list_size(type, list->list.count); i++)
+        to = put_value(to, weir_item_type(type, i), &list->list.items[i]);
     *to = END;
     return to + 1;
 }

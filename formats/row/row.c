@@ -87,6 +87,9 @@ static uint8_t *put_list(uint8_t *to, const weir_type *type, const weir_value *i
 
 weir_bytes weir_row_encode(weir_arena *arena, const weir_type *row, const weir_value *values)
 {
+    static const uint8_t empty = VERSION;
+    if (!row->field_count)
+        return (weir_bytes){&empty, 1};
     uint8_t *start = weir_arena_alloc(arena, 1 + bound(row, values, row->field_count));
     *start = VERSION;
     uint8_t *end = put_list(start + 1, row, values, row->field_count);

@@ -28,7 +28,8 @@ int64_t weir_day_of_date(weir_date date)
            date.day - 1 - DAYS_BEFORE_1970;
 }
 
-/* Counting in quarters of a day makes all centuries of an era, and all their years, equally long. */
+/* Counting in quarters of a day makes all centuries of an era, and all their years, equally long.
+ */
 weir_date weir_date_of_day(int64_t day)
 {
     int64_t era = weir_floor_divide(day + DAYS_BEFORE_1970, ERA_DAYS);

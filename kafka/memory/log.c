@@ -81,7 +81,8 @@ void weir_segment_release(weir_log_segment *segment)
         free(segment);
 }
 
-static weir_log_segment *add_segment(weir_partition_log *log, size_t needed)
+__attribute__((noinline)) static weir_log_segment *add_segment(weir_partition_log *log,
+                                                               size_t needed)
 {
     size_t usual = WEIR_MIN(WEIR_MAX(log->bytes, LEAST_SEGMENT), MOST_SEGMENT);
     size_t capacity = WEIR_MAX(usual, needed);

@@ -115,8 +115,9 @@ static bool write_locked(memory_writer *writer, int32_t number, const weir_recor
     return true;
 }
 
-static bool write_record(weir_topic_writer *base, int32_t partition, const weir_record *record,
-                         weir_error *err)
+/* `weir local` runs this for each output, so its many small calls are inlined. */
+__attribute__((flatten)) static bool write_record(weir_topic_writer *base, int32_t partition,
+                                                  const weir_record *record, weir_error *err)
 {
     memory_writer *writer = (memory_writer *)base;
     pthread_mutex_lock(&writer->producer->broker->mutex);

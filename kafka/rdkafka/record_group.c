@@ -26,8 +26,8 @@ rd_kafka_resp_err_t weir_record_group_add(weir_record_group *group, rd_kafka_top
     return has_room ? RD_KAFKA_RESP_ERR_NO_ERROR : weir_record_group_produce(group, topic);
 }
 
-/* Each call takes one partition. With RD_KAFKA_MSG_F_PARTITION, librdkafka would add its "unassigned"
- * partition to the transaction while a topic's metadata has expired. */
+/* Each call takes one partition. With RD_KAFKA_MSG_F_PARTITION, librdkafka would add its
+ * "unassigned" partition to the transaction while a topic's metadata has expired. */
 rd_kafka_resp_err_t weir_record_group_produce(weir_record_group *group, rd_kafka_topic_t *topic)
 {
     rd_kafka_message_t *waiting = group->messages;

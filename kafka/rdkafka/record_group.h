@@ -29,6 +29,7 @@ static inline bool weir_record_group_takes(const weir_record *record)
 rd_kafka_resp_err_t weir_record_group_add(weir_record_group *group, rd_kafka_topic_t *topic,
                                           int32_t partition, const weir_record *record,
                                           void *opaque);
-/* Hands the records over in each partition's order, and empties the group. After an error, some are lost. */
+/* Hands the records over in each partition's order, and empties the group. After an error, some are
+ * lost. */
 rd_kafka_resp_err_t weir_record_group_produce(weir_record_group *group, rd_kafka_topic_t *topic);
 #endif

@@ -85,6 +85,17 @@ static bool put_off(weir_keyed_node *node, int64_t now_ms)
     return true;
 }
 
+/* Takes the time that slices were put off out of a pause, and returns what is left of the pause. */
+static int64_t shorten_pause(weir_keyed_node *node, int64_t pause_ms, bool ends_pass)
+{
+    int64_t made_up_ms = weir_earlier(pause_ms, node->sweep.behind_ms);
+    node->sweep.behind_ms -= made_up_ms;
+    /* A whole pass since the leap leaves nothing to make up for. */
+    if (ends_pass && node->sweep.pass_is_current)
+        node->sweep.behind_ms = 0;
+    return pause_ms - made_up_ms;
+}
+
 void weir_sweep_fire(weir_keyed_node *node, const weir_sweep_spec *spec, const weir_record *timer)
 {
     /* A restart or a rescale may leave several timers. Only the one that was set last goes on. */
@@ -124,12 +135,7 @@ void weir_sweep_fire(weir_keyed_node *node, const weir_sweep_spec *spec, const w
         times.count > (more ? SLICE_ENTRIES / 2 : 0)
             ? weir_later((int64_t)(capped_sum(&times) / (double)weir_later(kept, kept_before)), 1)
             : 0;
-    int64_t made_up_ms = weir_earlier(pause_ms, node->sweep.behind_ms);
-    node->sweep.behind_ms -= made_up_ms;
-    /* A whole pass since the leap leaves nothing to make up for. */
-    if (!more && node->sweep.pass_is_current)
-        node->sweep.behind_ms = 0;
-    int64_t next_ms = now_ms + pause_ms - made_up_ms;
+    int64_t next_ms = now_ms + shorten_pause(node, pause_ms, !more);
     /* Entries may have been added behind a pass of several slices. */
     if (more)
         set_timer(node, next_ms, kept_before, kept, key);

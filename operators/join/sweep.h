@@ -5,6 +5,9 @@
  * times, and no slice holds the task up. An entry may outlive its expiry by that long, so the
  * operator must ignore such entries.
  *
+ * When the watermark leaps, slices wait for the end of the leap. The next ones then follow without
+ * pauses, until they have made up for that time or have finished a whole pass.
+ *
  * Entries from a wrong clock can make that time far too long. So each new entry also pays for two
  * visits, and a slice that is paid for runs at once. That bounds the store at about twice its live
  * entries, whatever their times are. */

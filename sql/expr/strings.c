@@ -260,6 +260,27 @@ static bool prepare_null_as_first(weir_binding *binding)
     return true;
 }
 
+/* Copies one byte, and the ASCII after it. Letters from `first_letter` on get their other case.
+ * Returns how many bytes it has taken. */
+static size_t change_ascii_case(char *to, const uint8_t *from, size_t size, uint8_t first_letter)
+{
+    typedef uint8_t block __attribute__((vector_size(16)));
+    typedef uint64_t halves __attribute__((vector_size(16)));
+    size_t done = 0;
+    for (block bytes; size - done >= sizeof bytes; done += sizeof bytes) {
+        memcpy(&bytes, from + done, sizeof bytes);
+        halves beyond_ascii = (halves)(bytes & 0x80);
+        if (beyond_ascii[0] | beyond_ascii[1])
+            break;
+        bytes ^= (block)(bytes - first_letter <= 'z' - 'a') & 0x20;
+        memcpy(to + done, &bytes, sizeof bytes);
+    }
+    for (; done < size && (!done || from[done] < 0x80); done++)
+        to[done] =
+            (char)(from[done] ^ ((uint8_t)(from[done] - first_letter) <= 'z' - 'a' ? 0x20 : 0));
+    return done;
+}
+
 static weir_value change_case(const weir_expr *call, const weir_value *args, weir_eval *eval)
 {
     enum { SHARP_S = 0xDF, DOTTED_I = 0x130 };
@@ -273,9 +294,7 @@ static weir_value change_case(const weir_expr *call, const weir_value *args, wei
         utf8proc_ssize_t size = *at < 0x80 ? 0 : utf8proc_iterate(at, end - at, &point);
         if (size <= 0) {
             char *to = weir_builder_extend(&text, (size_t)(end - at));
-            do
-                *to++ = (char)(*at ^ ((uint8_t)(*at - first_letter) <= 'z' - 'a' ? 0x20 : 0));
-            while (++at < end && *at < 0x80);
+            at += change_ascii_case(to, at, (size_t)(end - at), first_letter);
             text.size -= (size_t)(end - at);
             continue;
         }

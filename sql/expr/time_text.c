@@ -85,6 +85,11 @@ static weir_bytes pattern_of(const weir_expr *call, const weir_value *args, weir
 
 static void add_number(weir_builder *text, int64_t number, size_t width)
 {
+    if (width == 2 && number >= 0 && number < 100) {
+        memcpy(weir_builder_extend(text, 2),
+               (char[]){(char)('0' + number / 10), (char)('0' + number % 10)}, 2);
+        return;
+    }
     char buffer[WEIR_DECIMAL_SIZE];
     weir_bytes digits = weir_decimal(buffer, (uint64_t)number);
     for (size_t i = digits.size; i < width; i++)

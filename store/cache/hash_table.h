@@ -44,7 +44,7 @@ static inline weir_entry *weir_table_find(const weir_table *table, weir_bytes ke
     for (size_t at = hash & table->mask;; at = (at + 1) & table->mask) {
         weir_entry *entry = table->slots[at].entry;
         if (!entry ||
-            (table->slots[at].hash == hash && weir_bytes_equal(weir_entry_key(entry), key)))
+            (table->slots[at].hash == hash && weir_keys_equal(weir_entry_key(entry), key)))
             return entry;
     }
 }

@@ -96,8 +96,9 @@ static void close_db(weir_database *database)
 
 static bool open_db(weir_database *database, const rocksdb_options_t *options, weir_error *err)
 {
-    database->db =
-        step(database, "open", err) ? weir_rocksdb_open(options, database->folder, &database->family, err) : NULL;
+    database->db = step(database, "open", err)
+                       ? weir_rocksdb_open(options, database->folder, &database->family, err)
+                       : NULL;
     return database->db != NULL;
 }
 
@@ -257,7 +258,8 @@ static bool remove_draft(weir_database *database, weir_error *err)
 }
 
 /* RocksDB's file writer drops its file from the page cache, and the C API cannot turn that off.
- * The file would come back through random reads on the worker. The kernel cuts long requests short. */
+ * The file would come back through random reads on the worker. The kernel cuts long requests short.
+ */
 static void cache_draft(const weir_database *database)
 {
     int file = open(database->draft, O_RDONLY | O_CLOEXEC);

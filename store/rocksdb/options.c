@@ -166,12 +166,13 @@ static bool check_space(const char *folder, weir_error *err)
  * aborts if it writes to its LOG file after an earlier write to it failed, and the C API cannot
  * turn that file off. HEADER_LEVEL keeps the file silent once the database is open. */
 rocksdb_t *weir_rocksdb_open(const rocksdb_options_t *options, const char *folder,
- rocksdb_column_family_handle_t **family, weir_error *err)
+                             rocksdb_column_family_handle_t **family, weir_error *err)
 {
     if (!check_space(folder, err))
         return NULL;
     char *status = NULL;
-    rocksdb_t *db = rocksdb_open_column_families(options, folder, 1, (const char *[]){"default"}, &options, family, &status);
+    rocksdb_t *db = rocksdb_open_column_families(options, folder, 1, (const char *[]){"default"},
+                                                 &options, family, &status);
     return weir_rocksdb_ok(status, err) ? db : NULL;
 }
 

@@ -34,7 +34,8 @@ static void test_the_shares_stay_within_the_budget_on_any_machine(void **state)
             weir_error err;
             assert_ok(plan(megabytes, NULL, 64, cores, &b, &err), &err);
             assert_in_range(b.workers, 1, WEIR_MIN(cores, 64));
-            size_t worker = b.consumers * b.consumer_bytes + b.producer_bytes + b.shuffle_bytes + b.backlog_bytes;
+            size_t worker = b.consumers * b.consumer_bytes + b.producer_bytes + b.shuffle_bytes +
+                            b.backlog_bytes;
             assert_true(b.workers * worker + WEIR_STATE_UPDATERS * b.updater_bytes +
                             b.storage_bytes <
                         megabytes * WEIR_MIB);

@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "tests/kafka/contract.h"
 
 static void fence(kafka_rig *rig, weir_id id)
@@ -29,6 +30,34 @@ static void test_markers_take_offsets(void **state)
     stream_reader(rig, 0, 0);
     assert_string_equal(stream_read(rig, 5), "abc");
     stream_await_high(rig, 1, 2);
+}
+
+/* Small records without a time reach the client in groups, and the others one by one. */
+static void test_each_partition_keeps_its_order_whatever_the_records(void **state)
+{
+    enum { PARTITIONS = 3, EACH = 200, DATED_EVERY = 97, LARGE_EVERY = 89 };
+    static const char large_key[2000];
+    kafka_rig *rig = *state;
+    weir_error err;
+    stream_create(rig, PARTITIONS, NULL, NULL);
+    weir_producer *producer = stream_producer(rig, NULL);
+    weir_topic_writer *writer = weir_producer_writer(producer, rig->topic.text, &err);
+    char expected[PARTITIONS][EACH + 1] = {0};
+    for (int i = 0; i < PARTITIONS * EACH; i++) {
+        char *letter = &expected[i % PARTITIONS][i / PARTITIONS];
+        *letter = (char)('a' + i % 26);
+        weir_record record = {{large_key, i % LARGE_EVERY ? 1 : sizeof large_key},
+                              {letter, 1},
+                              .time_ms = i % DATED_EVERY ? 0 : weir_wall_ms()};
+        assert_ok(weir_topic_writer_write(writer, i % PARTITIONS, &record, &err), &err);
+    }
+    stream_commit(producer);
+    weir_producer_free(producer);
+    for (int32_t partition = 0; partition < PARTITIONS; partition++) {
+        weir_partition_reader *reader = stream_reader(rig, partition, 0);
+        assert_string_equal(stream_read(rig, EACH + 1), expected[partition]);
+        weir_partition_reader_stop(reader);
+    }
 }
 
 static void test_open_transaction_holds_readers_but_not_the_high_watermark(void **state)
@@ -184,6 +213,7 @@ int run_transaction_contract(CMFixtureFunction setup, CMFixtureFunction teardown
 {
     const struct CMUnitTest transactions[] = {
         CONTRACT_TEST(test_markers_take_offsets),
+        CONTRACT_TEST(test_each_partition_keeps_its_order_whatever_the_records),
         CONTRACT_TEST(test_a_fenced_producer_is_freed_amid_refusals),
         CONTRACT_TEST(test_open_transaction_holds_readers_but_not_the_high_watermark),
         CONTRACT_TEST(test_fence_aborts_and_the_zombie_cannot_commit),
