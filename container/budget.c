@@ -7,7 +7,8 @@
 
 /* Code, thread stacks, and the Kafka and ZooKeeper clients that only coordinate. */
 #define FIXED_BYTES (40 * WEIR_MIB)
-/* A queue must hold a few of Kafka's largest batches. Beyond 32 MiB it gains no speed. */
+/* A queue, or half of one, must hold two of Kafka's largest batches. Beyond 32 MiB it gains no
+ * speed. */
 #define LEAST_QUEUE_BYTES (4 * WEIR_MIB)
 #define MOST_QUEUE_BYTES (32 * WEIR_MIB)
 /* Each partition's buffers and bookkeeping in the Kafka clients. */

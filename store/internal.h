@@ -87,6 +87,8 @@ typedef struct {
     size_t strays;
     /* How many keys are to be read singly before the next try. */
     size_t pause;
+    /* Of the items that the store has read lately. It limits how many are read together. */
+    size_t largest_size;
 } weir_multi_get;
 
 struct weir_kv {

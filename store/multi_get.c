@@ -5,16 +5,16 @@
  * key, with the same bytes around it. That is so for most apps and operators. If the guess proves
  * wrong, the store reads one key at a time for a while.
  *
- * The values wait beside the cache until they are asked for. They stay right until the next commit,
- * since a key that is written meanwhile stays cached until then. */
+ * The values wait beside the cache until they are asked for. A key that is written meanwhile stays
+ * cached until the next commit, which drops them. So does the task's end, before any restore. */
 #include "base/arena.h"
 #include "store/internal.h"
 
 enum {
     LEAST_KEYS = 8,
     MOST_KEYS = 256,
-    /* Judged by the size of the first value. */
     MOST_BYTES = 256 * 1024,
+    SIZE_FADE_DIVISOR = 16,
     /* After this many reads in a row of other keys, the rest is given up. */
     MOST_STRAYS = 16,
     /* This many keys are read singly for each one that was read in vain. */
@@ -26,11 +26,14 @@ void weir_multi_get_reset(weir_kv *kv)
     weir_multi_get *self = &kv->multi_get;
     weir_meter_subtract(&kv->cache.meter, self->bytes);
     weir_arena_free(&self->arena);
-    *self = (weir_multi_get){.pause = self->pause};
+    *self = (weir_multi_get){.pause = self->pause,
+                             .largest_size =
+                                 self->largest_size - self->largest_size / SIZE_FADE_DIVISOR};
 }
 
 void weir_kv_set_upcoming(weir_kv *kv, weir_upcoming_fn *upcoming, void *context)
 {
+    weir_multi_get_reset(kv);
     kv->upcoming = upcoming;
     kv->upcoming_context = context;
 }
@@ -38,7 +41,7 @@ void weir_kv_set_upcoming(weir_kv *kv, weir_upcoming_fn *upcoming, void *context
 static bool take_waiting(weir_multi_get *self, weir_bytes key, weir_item *item)
 {
     for (size_t i = self->next; i < self->count; i++) {
-        if (weir_bytes_equal(self->items[i].key, key)) {
+        if (self->items[i].key.data && weir_bytes_equal(self->items[i].key, key)) {
             *item = self->items[i];
             self->next = i + 1;
             self->used++;
@@ -75,29 +78,63 @@ static void guess_keys(weir_kv *kv, weir_bytes key, const weir_record *records, 
     }
 }
 
-static bool read_likely_keys(weir_kv *kv, const weir_item *first, weir_error *err)
+/* Returns the item's size. */
+static size_t note_size(weir_multi_get *self, const weir_item *item)
+{
+    size_t size = sizeof *item + item->key.size + item->value.size;
+    self->largest_size = WEIR_MAX(self->largest_size, size);
+    return size;
+}
+
+static int compare_keys(const void *one, const void *other)
+{
+    return weir_bytes_compare((*(weir_item *const *)one)->key, (*(weir_item *const *)other)->key);
+}
+
+/* Reads the items in key order, which RocksDB serves best. If the values are larger than any before
+ * them, it may stop early. The items that are left then lose their keys. */
+static bool read_items(weir_kv *kv, weir_error *err)
+{
+    weir_multi_get *self = &kv->multi_get;
+    weir_item *sorted[MOST_KEYS];
+    for (size_t i = 0; i < self->count; i++)
+        sorted[i] = &self->items[i];
+    qsort((void *)sorted, self->count, sizeof(weir_item *), compare_keys);
+    size_t done = 0;
+    size_t bytes = 0;
+    while (done < self->count && bytes < MOST_BYTES) {
+        size_t end = WEIR_MIN(self->count, done + WEIR_GET_MANY_LIMIT);
+        if (!weir_database_get_many(kv->database, sorted + done, end - done, &self->arena, err))
+            return false;
+        for (; done < end; done++)
+            bytes += note_size(self, sorted[done]);
+    }
+    for (; done < self->count; done++)
+        sorted[done]->key = (weir_bytes){0};
+    self->bytes = bytes;
+    weir_meter_add(&kv->cache.meter, bytes);
+    return true;
+}
+
+static bool read_likely_keys(weir_kv *kv, weir_bytes key, weir_error *err)
 {
     weir_multi_get *self = &kv->multi_get;
     size_t count = 0;
     const weir_record *records = kv->upcoming ? kv->upcoming(kv->upcoming_context, &count) : NULL;
     count = WEIR_MIN(count, (size_t)MOST_KEYS);
-    count = WEIR_MIN(count, MOST_BYTES / (first->key.size + first->value.size + 1));
+    count = WEIR_MIN(count, MOST_BYTES / self->largest_size);
     if (count < LEAST_KEYS)
         return true;
-    guess_keys(kv, first->key, records, count);
+    guess_keys(kv, key, records, count);
     if (self->count < LEAST_KEYS) {
         weir_multi_get_reset(kv);
         self->pause = LEAST_KEYS;
         return true;
     }
-    if (!weir_database_get_many(kv->database, self->items, self->count, &self->arena, err)) {
+    bool ok = read_items(kv, err);
+    if (!ok)
         weir_multi_get_reset(kv);
-        return false;
-    }
-    for (size_t i = 0; i < self->count; i++)
-        self->bytes += sizeof *self->items + self->items[i].key.size + self->items[i].value.size;
-    weir_meter_add(&kv->cache.meter, self->bytes);
-    return true;
+    return ok;
 }
 
 bool weir_multi_get_read(weir_kv *kv, weir_bytes key, weir_item *item, weir_error *err)
@@ -107,6 +144,7 @@ bool weir_multi_get_read(weir_kv *kv, weir_bytes key, weir_item *item, weir_erro
         return true;
     if (!weir_database_get(kv->database, key, item, err))
         return false;
+    note_size(self, item);
     if (self->next < self->count && ++self->strays < MOST_STRAYS)
         return true;
     size_t wasted = self->count - self->used;
@@ -114,7 +152,7 @@ bool weir_multi_get_read(weir_kv *kv, weir_bytes key, weir_item *item, weir_erro
         self->pause = wasted * PAUSE_PER_WASTED_KEY;
     weir_multi_get_reset(kv);
     if (!self->pause)
-        return read_likely_keys(kv, item, err);
+        return read_likely_keys(kv, key, err);
     self->pause--;
     return true;
 }

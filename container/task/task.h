@@ -76,7 +76,7 @@ void weir_task_end_input(weir_task *task, const weir_drain_request *request);
 /* Updates the clock that the app and the stores see. Call before each turn. */
 void weir_task_read_clock(weir_task *task);
 
-/* The task that a batch from the shared consumer is for. The batch must have an owner. */
+/* The task that a batch from a shared consumer is for. The batch must have an owner. */
 weir_task *weir_task_of_batch(const weir_batch *batch);
 /* Queues the batch in its task. `err` is NULL, or else the error of the read. */
 bool weir_task_receive(const weir_batch *batch, const weir_error *err);

@@ -1,4 +1,4 @@
-/* A worker is a thread that runs several tasks on one consumer and one transactional producer, and
+/* A worker is a thread that runs several tasks on its consumers and one transactional producer, and
  * commits them together. It adopts the tasks that have been restored for it, and gives up those
  * that are no longer wanted. run_loop.h does the processing in between. */
 #ifndef WEIR_CONTAINER_WORKER_WORKER_H

@@ -1,5 +1,6 @@
 #include "store/rocksdb/database.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -257,9 +258,9 @@ static bool remove_draft(weir_database *database, weir_error *err)
     return step(database, "unlink", err) && weir_remove_tree(database->draft, err);
 }
 
-/* RocksDB's file writer drops its file from the page cache, and the C API cannot turn that off.
- * The file would come back through random reads on the worker. The kernel cuts long requests short.
- */
+/* Has the kernel read the draft into the page cache, in pieces, as it caps each request. RocksDB's
+ * file writer has dropped it from there, and the C API cannot turn that off. Otherwise the file
+ * would come back through random reads on the worker. */
 static void cache_draft(const weir_database *database)
 {
     int file = open(database->draft, O_RDONLY | O_CLOEXEC);
@@ -396,26 +397,26 @@ static bool take_value(rocksdb_pinnableslice_t *found, char *status, weir_arena 
     return decode_value(stored, item, err);
 }
 
-bool weir_database_get_many(weir_database *database, weir_item *items, size_t count,
+bool weir_database_get_many(weir_database *database, weir_item *const *items, size_t count,
                             weir_arena *arena, weir_error *err)
 {
+    assert(count <= WEIR_GET_MANY_LIMIT);
     if (!ensure_open(database, err) || !step(database, "read", err))
         return read_failed(database, err);
-    const char **keys = (const char **)weir_arena_array(arena, count, sizeof *keys);
-    size_t *sizes = weir_arena_array(arena, count, sizeof *sizes);
+    const char *keys[WEIR_GET_MANY_LIMIT];
+    size_t sizes[WEIR_GET_MANY_LIMIT];
     for (size_t i = 0; i < count; i++) {
-        encode_key(&database->key, items[i].key);
+        encode_key(&database->key, items[i]->key);
         keys[i] = weir_arena_text(arena, weir_buffer_bytes(&database->key));
         sizes[i] = database->key.size;
     }
-    rocksdb_pinnableslice_t **found =
-        (rocksdb_pinnableslice_t **)weir_arena_array(arena, count, sizeof *found);
-    char **statuses = (char **)weir_arena_array(arena, count, sizeof *statuses);
+    rocksdb_pinnableslice_t *found[WEIR_GET_MANY_LIMIT];
+    char *statuses[WEIR_GET_MANY_LIMIT] = {0};
     rocksdb_batched_multi_get_cf(database->db, database->rocksdb->read, database->family, count,
-                                 keys, sizes, found, statuses, false);
+                                 keys, sizes, found, statuses, true);
     bool ok = true;
     for (size_t i = 0; i < count; i++)
-        ok &= take_value(found[i], statuses[i], arena, &items[i], err);
+        ok &= take_value(found[i], statuses[i], arena, items[i], err);
     return ok || read_failed(database, err);
 }
 

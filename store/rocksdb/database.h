@@ -58,8 +58,11 @@ bool weir_database_reads_during_write(const weir_database *database);
 
 /* ---- Reading. The database must not be empty. ---- */
 bool weir_database_get(weir_database *database, weir_bytes key, weir_item *item, weir_error *err);
-/* Fills in the values of items that have only their keys so far. The values lie in the arena. */
-bool weir_database_get_many(weir_database *database, weir_item *items, size_t count,
+/* RocksDB looks this many keys up together. */
+enum { WEIR_GET_MANY_LIMIT = 32 };
+/* Fills in the values of items that have only their keys so far, and are sorted by them. The values
+ * lie in the arena. */
+bool weir_database_get_many(weir_database *database, weir_item *const *items, size_t count,
                             weir_arena *arena, weir_error *err);
 /* Positions the database's single iterator on the first key from `from` up to `to`. A null `to`
  * means no upper bound. */

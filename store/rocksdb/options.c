@@ -14,10 +14,6 @@ enum {
     /* The log level at which nothing is written once a database is open. */
     HEADER_LEVEL = 5,
     CACHE_SHARD_BITS = 3,
-    /* kXXH3. The default is CRC32C, which Debian's build computes without the CPU's help. */
-    XXH3_CHECKSUM = 4,
-    /* A read decodes up to this many keys of a block. The default is 16. */
-    RESTART_INTERVAL = 8,
     SPACE_TO_OPEN = 1 << 20,
 };
 
@@ -27,8 +23,6 @@ static void set_table_format(rocksdb_options_t *options, rocksdb_cache_t *cache)
 {
     rocksdb_block_based_table_options_t *table = rocksdb_block_based_options_create();
     rocksdb_block_based_options_set_block_cache(table, cache);
-    rocksdb_block_based_options_set_checksum(table, XXH3_CHECKSUM);
-    rocksdb_block_based_options_set_block_restart_interval(table, RESTART_INTERVAL);
     rocksdb_block_based_options_set_filter_policy(
         table, rocksdb_filterpolicy_create_bloom_full(BLOOM_BITS_PER_KEY));
     rocksdb_block_based_options_set_index_type(

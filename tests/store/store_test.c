@@ -336,13 +336,57 @@ static size_t reads_for_records(store_rig *rig, size_t stride)
 
 static void test_the_keys_of_a_batch_are_read_together(void **state)
 {
-    assert_in_range(reads_for_records(*state, 1), 2, 8);
+    assert_in_range(reads_for_records(*state, 1), 32, 40);
 }
 
-/* The first 26 keys take one read for themselves and one for the batch. The other 74 go singly. */
+/* The first batch takes 9 reads and serves 26 keys. Without a pause, there would be 35 in all. */
 static void test_keys_that_are_seldom_used_are_read_singly(void **state)
 {
-    assert_in_range(reads_for_records(*state, 10), 70, 80);
+    assert_int_equal(reads_for_records(*state, 10), 9 + 74);
+}
+
+/* Reads the first of the rig's keys, which has the rest read with it. */
+static void read_first_of(store_rig *rig, unsigned count)
+{
+    store_rig_pair *pairs = weir_alloc(count, sizeof *pairs);
+    weir_record *records = weir_alloc(count, sizeof *records);
+    for (unsigned i = 0; i < count; i++) {
+        pairs[i] = store_rig_pair_of(i, 0);
+        records[i].key = weir_text(pairs[i].key);
+    }
+    weir_kv_set_upcoming(rig->kv, give_records, &(record_list){records, count});
+    store_rig_expect(rig, pairs->key, pairs->value);
+    rig->kv->upcoming = NULL;
+    free(records);
+    free(pairs);
+}
+
+/* A task that is given up with nothing to commit may go on as a standby. */
+static void test_no_value_waits_once_the_task_has_ended(void **state)
+{
+    store_rig *rig = *state;
+    store_rig_fill(rig, 100, 0);
+    store_rig_evict_all(rig);
+    read_first_of(rig, 100);
+    assert_int_equal(rig->kv->multi_get.count, 99);
+    weir_kv_set_upcoming(rig->kv, NULL, NULL);
+    assert_int_equal(rig->kv->multi_get.count, 0);
+}
+
+static void test_large_values_behind_a_small_one_are_not_all_read(void **state)
+{
+    enum { COUNT = 200, LARGE = 20000 };
+    store_rig *rig = *state;
+    char *large = memset(weir_alloc(LARGE + 1, 1), 'x', LARGE);
+    store_rig_fill(rig, 1, 0);
+    for (unsigned i = 1; i < COUNT; i++)
+        store_rig_put(rig, store_rig_pair_of(i, 0).key, large);
+    store_rig_evict_all(rig);
+    read_first_of(rig, COUNT);
+    assert_in_range(rig->kv->multi_get.bytes, LARGE, (WEIR_GET_MANY_LIMIT + 1) * LARGE);
+    for (unsigned i = 1; i < COUNT; i++)
+        store_rig_expect(rig, store_rig_pair_of(i, 0).key, large);
+    free(large);
 }
 
 static void expire_at(store_rig *rig, int64_t wall_ms)
@@ -464,6 +508,8 @@ int main(void)
         store_rig_test(test_many_queues_are_read_in_runs),
         store_rig_test(test_the_keys_of_a_batch_are_read_together),
         store_rig_test(test_keys_that_are_seldom_used_are_read_singly),
+        store_rig_test(test_no_value_waits_once_the_task_has_ended),
+        store_rig_test(test_large_values_behind_a_small_one_are_not_all_read),
         store_rig_test(test_a_ttl_counts_from_the_last_write_whenever_it_was_set),
         store_rig_test(test_expired_keys_leave_disk_and_changelog),
         store_rig_test(test_expiry_is_bounded_and_rests_between_passes),
