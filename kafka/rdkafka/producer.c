@@ -12,6 +12,9 @@ enum {
     HEADER_COST = 96,
     /* Writes between two looks at delivery reports. */
     POLL_EVERY = 1024,
+    /* A topic's first records in a transaction are not grouped. So a light load is sent without
+     * waiting for the commit, and its partitions join the transaction meanwhile. */
+    UNGROUPED_RECORDS = 256,
     GRACE_MS = 1000,
     REFRESH_MS = 500,
     DIAGNOSIS_MS = 300,
@@ -75,6 +78,8 @@ struct kafka_writer {
     int32_t partitions;
     /* One for each partition. */
     lane *lanes;
+    /* In the open transaction. */
+    size_t write_count;
     /* Its records count as undelivered already. */
     weir_record_group group;
 };
@@ -319,7 +324,7 @@ static rd_kafka_resp_err_t produce(kafka_writer *writer, int32_t partition,
                                    const weir_record *record, size_t cost)
 {
     void *opaque = (void *)cost; // NOLINT(performance-no-int-to-ptr): never followed
-    if (weir_record_group_takes(record))
+    if (++writer->write_count > UNGROUPED_RECORDS && weir_record_group_takes(record))
         return weir_record_group_add(&writer->group, writer->topic, partition, record, opaque);
     rd_kafka_resp_err_t code = weir_record_group_produce(&writer->group, writer->topic);
     return code ? code
@@ -384,6 +389,8 @@ static bool commit(weir_producer *base, weir_error *err)
     if (!end_transaction(producer, err))
         return fail_transaction(producer, err);
     producer->in_transaction = false;
+    for (kafka_writer *writer = producer->writers; writer; writer = writer->next)
+        writer->write_count = 0;
     if (++producer->commit_count == COMMITS_TO_FORGET && producer->refusals)
         producer->confirm_every = producer->refusals->count = 0;
     /* The first copy may still arrive, and would end the next transaction (KAFKA-17754). */

@@ -32,10 +32,11 @@ static void test_markers_take_offsets(void **state)
     stream_await_high(rig, 1, 2);
 }
 
-/* Small records without a time reach the client in groups, and the others one by one. */
+/* Under load, small records without a time reach the client in groups, and the others one by one.
+ */
 static void test_each_partition_keeps_its_order_whatever_the_records(void **state)
 {
-    enum { PARTITIONS = 3, EACH = 200, DATED_EVERY = 97, LARGE_EVERY = 89 };
+    enum { PARTITIONS = 3, EACH = 400, DATED_EVERY = 97, LARGE_EVERY = 89 };
     static const char large_key[2000];
     kafka_rig *rig = *state;
     weir_error err;
