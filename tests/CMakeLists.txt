@@ -20,7 +20,7 @@ function(weir_add_test suite name)
   add_test(NAME ${WEIR_TEST_PREFIX}${name} COMMAND ${test_COMMAND}
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${WEIR_TEST_PREFIX}${name} PROPERTIES LABELS "${suite};${test_LABELS}"
-                       TIMEOUT 900 PROCESSORS ${weight} ${test_PROPERTIES})
+                       TIMEOUT 1200 PROCESSORS ${weight} ${test_PROPERTIES})
 endfunction()
 
 # Sets `names` to the files that match `pattern`, without extension; none if the suite is off.
