@@ -76,7 +76,7 @@ static bool check_files(const weir_config *config, uint32_t task_count, weir_bud
 bool weir_budget_plan(const weir_config *config, uint32_t task_count, uint32_t cores,
                       weir_budget *budget, weir_error *err)
 {
-    /* container/worker/run_loop.h says why. */
+    /* A second consumer keeps the inputs level in event time (container/worker/run_loop.h). */
     budget->consumers = config->plan->timed.shuffles ? 2 : 1;
     uint32_t workers = config->workers;
     if (!workers) {

@@ -51,8 +51,8 @@ void *weir_kv_update(weir_kv *kv, weir_bytes key, size_t size, weir_error *err);
 void weir_kv_prefetch(weir_kv *kv, const weir_record *records, size_t count);
 /* Gives the record that is being processed, with `*count` - 1 later ones behind it; or NULL. */
 typedef const weir_record *weir_upcoming_fn(void *context, size_t *count);
-/* Lets the store read the likely keys of later records along with one that is not cached. NULL ends
- * that, and must be set before a restore. */
+/* Lets the store read the likely keys of later records along with one that is not cached. Call it
+ * with NULL when the task ends, since a restore would make the values that were read stale. */
 void weir_kv_set_upcoming(weir_kv *kv, weir_upcoming_fn *upcoming, void *context);
 
 /* Close all cursors before a commit or a rollback. */

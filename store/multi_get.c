@@ -1,12 +1,13 @@
 /* Reads a key that is not cached, and with it the keys that the next records are likely to need.
  * RocksDB finds many keys together in about two thirds of the time.
  *
- * If the missing key holds the present record's key, each later record is expected to need its own
- * key, with the same bytes around it. That is so for most apps and operators. If the guess proves
- * wrong, the store reads one key at a time for a while.
+ * It guesses them from the present record. If the record with the key `alice` needs `v:alice`, then
+ * the record with the key `bob` will need `v:bob`. If the guesses prove wrong, the store reads one
+ * key at a time for a while.
  *
- * The values wait beside the cache until they are asked for. A key that is written meanwhile stays
- * cached until the next commit, which drops them. So does the task's end, before any restore. */
+ * The values wait beside the cache until they are asked for. They are dropped at each commit and
+ * when the task ends, so none is stale: until then, a key that was written is found in the cache.
+ */
 #include "base/arena.h"
 #include "store/internal.h"
 
@@ -14,6 +15,7 @@ enum {
     LEAST_KEYS = 8,
     MOST_KEYS = 256,
     MOST_BYTES = 256 * 1024,
+    /* Each reset takes this part off `largest_size`, so that one large value is forgotten. */
     SIZE_FADE_DIVISOR = 16,
     /* After this many reads in a row of other keys, the rest is given up. */
     MOST_STRAYS = 16,
@@ -52,8 +54,8 @@ static bool take_waiting(weir_multi_get *self, weir_bytes key, weir_item *item)
     return false;
 }
 
-/* Lists the uncached keys that are like `key`, with another record's key in place of the first's.
- */
+/* Finds the first record's key within `key`, and puts each later record's key in its place. It
+ * lists the guesses that RocksDB would have to answer. */
 static void guess_keys(weir_kv *kv, weir_bytes key, const weir_record *records, size_t count)
 {
     weir_multi_get *self = &kv->multi_get;

@@ -12,7 +12,7 @@
 
 /* What a worker's tasks share. Times are by weir_now_ms, and a task may bring them forward. */
 typedef struct {
-    /* The second reads the shuffles and the tables. If it is NULL, the first does. */
+    /* `second_consumer` reads the shuffles and the tables. If it is NULL, `consumer` reads all. */
     weir_consumer *consumer;
     weir_consumer *second_consumer;
     weir_transaction *transaction;

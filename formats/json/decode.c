@@ -108,8 +108,8 @@ static bool read_exact_integer(const weir_type *type, weir_bytes number, weir_va
            weir_integer_fits(type->kind, value->integer);
 }
 
-/* Reads the digits that the next eight bytes start with, and returns their number. It has no branch
- * for each digit, which the CPU would mispredict once in every number. */
+/* Reads up to eight digits into `*number`, and returns how many there were. It has no branch for
+ * each digit, which the CPU would mispredict once in every number. */
 static inline int read_digits(const uint8_t *at, int64_t *number)
 {
     uint64_t bytes;

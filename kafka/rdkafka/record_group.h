@@ -1,6 +1,6 @@
-/* Small records of one topic that wait to be handed to librdkafka together. It then reads the
- * clock and takes the topic's lock once for many records. That call allows neither headers nor a
- * timestamp, so it dates the records itself. Threads: one at a time. */
+/* Small records of one topic that wait for rd_kafka_produce_batch. That call reads the clock and
+ * takes the topic's lock once for many records. It takes neither headers nor timestamps, and gives
+ * every record the present time. Threads: one at a time. */
 #ifndef WEIR_KAFKA_RDKAFKA_RECORD_GROUP_H
 #define WEIR_KAFKA_RDKAFKA_RECORD_GROUP_H
 #include <librdkafka/rdkafka.h>

@@ -85,7 +85,7 @@ static bool put_off(weir_keyed_node *node, int64_t now_ms)
     return true;
 }
 
-/* Takes the time that slices were put off out of a pause, and returns what is left of the pause. */
+/* Shortens a pause to make up for slices that were put off, and returns the rest of it. */
 static int64_t shorten_pause(weir_keyed_node *node, int64_t pause_ms, bool ends_pass)
 {
     int64_t made_up_ms = weir_earlier(pause_ms, node->sweep.behind_ms);

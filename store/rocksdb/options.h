@@ -22,8 +22,7 @@ typedef struct weir_rocksdb {
 
 weir_rocksdb *weir_rocksdb_new(size_t block_cache_bytes);
 void weir_rocksdb_free(weir_rocksdb *rocksdb);
-/* The folder must exist. `*family` is the database's one column family, which some calls want
- * named.
+/* The folder must exist. It sets `*family` to the default column family, which a multi-get needs.
  */
 rocksdb_t *weir_rocksdb_open(const rocksdb_options_t *options, const char *folder,
                              rocksdb_column_family_handle_t **family, weir_error *err);
